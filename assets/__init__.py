@@ -1,0 +1,1 @@
+"""Dagster wiring: the assets, checks, job, schedule and sensors of a weekly refit."""

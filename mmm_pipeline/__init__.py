@@ -1,0 +1,1 @@
+"""A weekly marketing mix model, calibrated by experiments."""

@@ -1,0 +1,50 @@
+"""An experiment's result, as the model takes it."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from datetime import date
+from typing import Literal
+
+type Metric = Literal["roas", "cpa", "lift"]
+
+
+@dataclass(frozen=True)
+class Anchor:
+    """The outcome at `spend_high` minus the outcome at `spend_low` was measured as `estimate` ± `se`.
+
+    Names are the panel's own. An undated anchor is an average over `averaged_over`, or else over the whole
+    panel. `se` is None only where `weight` states the share that the experiment should carry instead.
+    """
+
+    id: str
+    channels: tuple[str, ...]
+    metric: Metric
+    estimate: float
+    se: float | None
+    start: date | None = None
+    end: date | None = None
+    read_until: date | None = None
+    spend_low: float = 0.0
+    spend_high: float = 1.0
+    spend: float | None = None
+    recorded: Literal["usual", "low", "high"] = "usual"
+    geos: tuple[str, ...] = ()
+    averaged_over: tuple[date, date] | None = None
+    weight: float | None = None
+    widen: float = 1.0
+    carryover: float | None = None
+    carryover_se: float | None = None
+    known_on: date | None = None
+    revision: str = ""
+
+    @property
+    def last_read(self) -> date | None:
+        """The last day of measurement."""
+        return self.read_until or self.end
+
+
+def anchors_fingerprint(anchors: Iterable[Anchor]) -> str:
+    """A short hash of what the anchors say, whatever their order."""
+    rows = sorted(repr(replace(anchor, revision="")) for anchor in anchors)
+    return hashlib.sha256("\n".join(rows).encode()).hexdigest()[:16]

@@ -1,0 +1,27 @@
+"""The entry point of `mmm`."""
+
+import pkgutil
+from importlib import import_module
+
+import typer
+
+from ..errors import InputError
+from . import commands
+from .console import err
+
+app = typer.Typer(
+    help="A weekly marketing mix model, calibrated by experiments.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for module in pkgutil.iter_modules(commands.__path__):
+    app.add_typer(import_module(f"{commands.__name__}.{module.name}").app)
+
+
+def main() -> None:
+    try:
+        app()
+    except InputError as error:
+        err.print(str(error), style="red")
+        raise SystemExit(2) from None

@@ -1,0 +1,30 @@
+"""The faults that a user can put right."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(Exception):
+    """Bad settings or data. Each problem names the file, the place and the remedy."""
+
+    def __init__(self, *problems: str) -> None:
+        super().__init__(*problems)
+        self.problems = problems
+
+    def __str__(self) -> str:
+        return "\n".join(self.problems)
+
+
+def suggest(value: str, choices: Iterable[str]) -> str:
+    """The end of a message about an unknown name: the nearest valid one, or else the valid ones."""
+    by_folded = {choice.casefold(): choice for choice in choices}
+    wanted = value.casefold()
+    near = get_close_matches(wanted, by_folded, n=1) or [
+        name for name in by_folded if wanted and wanted in name
+    ]
+    if near:
+        return f'Did you mean "{by_folded[near[0]]}"?'
+    names = list(by_folded.values())
+    if not names:
+        return "There are none."
+    return "Choose from: " + ", ".join(names[:30]) + (", ..." if len(names) > 30 else ".")
