@@ -1,0 +1,33 @@
+"""When two spellings are the same name."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+_INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\x00\x1a\u200b\u200e\u200f\u2060\ufeff]")
+_SEPARATORS = re.compile(r"[\s_.\-]+")
+
+
+def tidy(text: str) -> str:
+    """The text as a person sees it: composed accents, no padding and nothing invisible."""
+    return unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).strip()
+
+
+def fold(text: str) -> str:
+    """Equal for texts that differ only in case, width or white space."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def name_key(text: str) -> str:
+    """Equal for `Week Start`, `week_start` and `weekStart`."""
+    return _SEPARATORS.sub("", fold(text))
+
+
+def closest_spellings(name: str, names: Iterable[str]) -> list[str]:
+    """Those of `names` that spell `name`, under the strictest comparison that finds any."""
+    names = list(names)
+    for key in (tidy, fold, name_key):
+        wanted = key(name)
+        if found := [other for other in names if key(other) == wanted]:
+            return found
+    return []
