@@ -1,0 +1,8 @@
+"""The marketing mix model. Nothing here imports PyMC until a model has to be compiled."""
+
+from .checks import check_settings
+from .diagnostics import Diagnostics
+from .fit import Fit
+from .fitting import fit_model, prior_fit
+
+__all__ = ["Diagnostics", "Fit", "check_settings", "fit_model", "prior_fit"]

@@ -1,0 +1,86 @@
+"""Bias terms: traces that hidden demand leaves in spend, as regressors for the baseline."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..panel import Floats
+from .drivers import Drivers
+
+# Planners act ahead of demand and after it, so the shared factor also enters from these weeks away.
+SHIFTS = (-1, 1, 2)
+
+
+@dataclass(frozen=True, eq=False)
+class BiasTerms:
+    """Regressors with axes (term, geo, week): one for each channel, then those of the shared factors."""
+
+    drivers: Drivers
+    exposure: Floats
+
+    @cached_property
+    def values(self) -> Floats:
+        return self.at(self.exposure, self.drivers.values)
+
+    @property
+    def factor_count(self) -> int:
+        return len(self._factor_weights)
+
+    def at(self, exposure: Floats, driver_values: Floats) -> Floats:
+        surprises = self._surprises(exposure, driver_values) / self._spread
+        factors = np.tensordot(self._factor_weights, surprises, 1)
+        return np.concatenate([surprises, factors, *(_shifted(factors[:1], weeks) for weeks in SHIFTS)])
+
+    def _surprises(self, exposure: Floats, driver_values: Floats) -> Floats:
+        """Log exposure less what the known drivers predict. A dark week says nothing of demand."""
+        coefficients, means = self._planning
+        left = _log_active(exposure) - np.tensordot(coefficients, driver_values, 1) - means
+        return np.nan_to_num(left)
+
+    @cached_property
+    def _planning(self) -> tuple[Floats, Floats]:
+        logs = _log_active(self.exposure)
+        coefficients = np.array([self.drivers.regress(series, ~np.isnan(series)) for series in logs])
+        left = np.ma.masked_invalid(logs - np.tensordot(coefficients, self.drivers.values, 1))
+        return coefficients, np.ma.filled(left.mean(axis=-1, keepdims=True), 0.0)
+
+    @cached_property
+    def _spread(self) -> Floats:
+        # The floor keeps rounding in a flat budget from being blown up into a regressor.
+        return np.maximum(
+            self._surprises(self.exposure, self.drivers.values).std(axis=(1, 2), keepdims=True), 0.01
+        )
+
+    @cached_property
+    def _factor_weights(self) -> Floats:
+        """(factor, channel): the best linear guess of each common factor from the channels' surprises."""
+        surprises = (self._surprises(self.exposure, self.drivers.values) / self._spread).reshape(
+            len(self.exposure), -1
+        )
+        channels, cells = surprises.shape
+        correlation = surprises @ surprises.T / cells
+        np.fill_diagonal(correlation, 1.0)
+        # Independent channels give eigenvalues up to the Marchenko-Pastur edge by chance.
+        edge = (1 + np.sqrt(channels / self.exposure.shape[-1])) ** 2
+        count = max(1, int((np.linalg.eigvalsh(correlation) > edge).sum()))
+        own = np.full(channels, 0.7)
+        for _ in range(50):
+            strength, axes = np.linalg.eigh(correlation / np.sqrt(np.outer(own, own)))
+            loadings = (
+                np.sqrt(own)[:, None]
+                * axes[:, ::-1][:, :count]
+                * np.sqrt(np.maximum(strength[::-1][:count] - 1, 0))
+            )
+            own = np.clip(1 - (loadings**2).sum(axis=1), 0.02, 1.0)
+        return np.linalg.solve(loadings @ loadings.T + np.diag(own), loadings).T
+
+
+def _log_active(exposure: Floats) -> Floats:
+    # Below a twentieth of a usual week, a channel is as good as dark.
+    return np.log(np.where(exposure > 0.05, exposure, np.nan))
+
+
+def _shifted(series: Floats, weeks: int) -> Floats:
+    padded = np.pad(series, [(0, 0), (0, 0), (abs(weeks), abs(weeks))])
+    return padded[..., abs(weeks) - weeks :][..., : series.shape[-1]]

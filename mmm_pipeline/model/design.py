@@ -1,0 +1,224 @@
+"""Assembles a panel, the settings and the anchors into the arrays of the compiled model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from ..anchors import Anchor
+from ..config.model import ModelSettings
+from ..panel import Floats, Panel
+from . import priors
+from .baseline import LEVEL_MEAN, LEVEL_SD, cosine_basis, geo_rotation
+from .drivers import Drivers
+from .evidence import by_prior, observations
+from .linear import LinearTerms
+from .media import Media
+from .parameters import Structure
+from .replay import Rows, shown_in_history
+from .response import DRIFT_TERMS, Cells
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    panel: Panel
+    settings: ModelSettings
+    anchors: tuple[Anchor, ...]
+    bias_terms: bool
+
+    @cached_property
+    def media(self) -> Media:
+        return Media(self.panel, self.settings)
+
+    @cached_property
+    def drivers(self) -> Drivers:
+        return Drivers(self.panel, self.settings)
+
+    @cached_property
+    def linear(self) -> LinearTerms:
+        return LinearTerms(self.drivers, self.media.exposure, self.bias_terms)
+
+    @cached_property
+    def delayed(self) -> Floats:
+        return self._where("carryover", "delayed")
+
+    @cached_property
+    def logistic(self) -> Floats:
+        return self._where("saturation", "logistic")
+
+    @cached_property
+    def structure(self) -> Structure:
+        extras = self.delayed.any() or self.logistic.any() or self.media.log_frequency.any()
+        return Structure(
+            not self.panel.is_national, bool(extras or self.settings.control_signs), self.settings.drift
+        )
+
+    @cached_property
+    def history(self) -> Cells:
+        media = self.media
+        exposure, frequency = (
+            media.lagged(media.with_lead_in(x)) for x in (media.exposure, media.log_frequency)
+        )
+        time = (np.arange(len(self.panel.weeks)) + 0.5) / len(self.panel.weeks)
+        return Cells(
+            exposure, media.size[None, :, None], self.drivers.log_demand[None], frequency, time[None, None]
+        )
+
+    @cached_property
+    def unseen(self) -> Any:
+        """(geo, week): the cells whose outcome is left out."""
+        cells = np.isnan(self.panel.outcome.T)
+        for anchor in self.anchors:
+            cells = cells | shown_in_history(anchor, self.panel)
+        return cells
+
+    @cached_property
+    def outcome(self) -> SimpleNamespace:
+        """The outcome's side of the likelihood."""
+        weeks, log_demand = len(self.panel.weeks), self.drivers.log_demand
+        demand = self.media.size[:, None] * np.exp(log_demand)
+        share = np.where(self.unseen, 1.0, self.panel.outcome.T / demand)
+        # How noisy each geo is beside the others, from the weekly changes that are its own.
+        changes = np.diff(share - share.mean(axis=0))
+        own_noise = np.sqrt((changes**2).mean(axis=1)) + 1e-6
+        rotation, loading = geo_rotation(own_noise / np.exp(np.log(own_noise).mean()))
+        return SimpleNamespace(
+            # Adding back what the first estimate of demand took out centres the coefficients' priors on zero.
+            target=share + log_demand - LEVEL_MEAN,
+            demand=demand,
+            signed=self.linear.signed(self.drivers.values),
+            missing=np.flatnonzero(self.unseen),
+            basis=cosine_basis(weeks),
+            cosines=np.cos(np.pi * np.arange(weeks) / weeks),
+            level=(np.arange(weeks) == 0) * weeks * LEVEL_SD**2,
+            rotation=rotation,
+            loading=loading,
+        )
+
+    @cached_property
+    def spectral_terms(self) -> Floats:
+        """(term, series and frequency)."""
+        terms = self.outcome.rotation @ self.linear.values @ self.outcome.basis
+        return terms.reshape(len(terms), -1)
+
+    @cached_property
+    def pooled(self) -> Floats:
+        """(channel,): 1 where the prior on ROAS is the default, which the channels share."""
+        own = {a.channels[0] for a in self.anchors if by_prior(a, self.settings, self.panel)} | set(
+            self.panel.organic
+        )
+        return np.array(
+            [name not in own and not self.settings.prior_of("roas", name) for name in self.panel.channels],
+            float,
+        )
+
+    @cached_property
+    def sizes(self) -> dict[str, int]:
+        return {
+            "channel": len(self.panel.channels),
+            "geo": len(self.panel.geos),
+            "process": self.outcome.loading.shape[1],
+            "scale": len(self.linear.scales),
+            "signed": len(self.outcome.signed),
+            "missing": len(self.outcome.missing),
+            "wave": DRIFT_TERMS,
+            "one": 1,
+        }
+
+    @cached_property
+    def prior_table(self) -> Floats:
+        blocks = self.structure.blocks().items()
+        return priors.prior_table(
+            self._knots(name, dim, i) for name, dim in blocks for i in range(self.sizes[dim])
+        )
+
+    @cached_property
+    def score_count(self) -> int:
+        plain = sum(
+            int(np.prod([self.sizes[dim] for dim in dims])) for dims in self.structure.scores().values()
+        )
+        return self.prior_table.shape[1] + plain
+
+    def replays(self, results: Sequence[Rows]) -> tuple[Cells, SimpleNamespace]:
+        """The cells and the index with which `response.replayed` gives each of `results`."""
+        zero = np.zeros(1, int)
+        rows = Rows.join(
+            [Rows(zero, zero, zero, np.zeros(1), np.ones((1, self.media.max_lag + 1))), *results]
+        )
+        ends = np.cumsum([0, *(len(result.week) for result in results)])
+        history, place = self.history, (rows.channel, rows.geo, rows.week)
+
+        def at_rows(values: Any) -> Floats:
+            return np.broadcast_to(values, self.media.exposure.shape + values.shape[3:])[place][:, None, None]
+
+        surroundings = map(at_rows, (history.size, history.log_demand, history.log_frequency, history.time))
+        index = SimpleNamespace(channel=rows.channel, geo=rows.geo, weight=rows.weight)
+        index.last, index.before_first = ends[1:], ends[:-1]
+        return Cells(rows.exposure[:, None, None], *surroundings), index
+
+    def arrays(self) -> dict[str, Any]:
+        seen = observations(self.anchors, self.media)
+        cells, index = self.replays([observation.rows for observation in seen])
+        cooldowns = [a for a in self.anchors if a.carryover is not None and len(a.channels) == 1]
+        history = vars(self.history) | (
+            {} if self.structure.extras else {"log_frequency": self.history.exposure[:0]}
+        )
+        return {
+            **vars(self.outcome),
+            **vars(index),
+            **{f"history_{name}": values for name, values in history.items()},
+            **{f"replay_{name}": values for name, values in vars(cells).items()},
+            "terms": self.spectral_terms,
+            "base_scale": self.linear.base_scale,
+            "scale_map": self.linear.scale_map,
+            "prior_table": self.prior_table,
+            "score_count": [self.score_count],
+            "jitter": np.arange(self.score_count) < self.prior_table.shape[1],
+            "pooled": self.pooled,
+            "spend": self.media.basis_spend,
+            "in_reach": self.media.in_reach,
+            "delayed": self.delayed,
+            "logistic": self.logistic,
+            "link": [observation.link for observation in seen],
+            "anchor_estimate": [observation.estimate for observation in seen],
+            "anchor_se": [observation.se for observation in seen],
+            "cooldown_channel": [self.panel.channels.index(a.channels[0]) for a in cooldowns],
+            "cooldown_estimate": [a.carryover for a in cooldowns],
+            "cooldown_se": [a.carryover_se or priors.COOLDOWN_SE for a in cooldowns],
+        }
+
+    def _where(self, setting: str, value: str) -> Floats:
+        return np.array(
+            [self.settings.of_channel(name, setting) == value for name in self.panel.channels], float
+        )
+
+    def _knots(self, name: str, dim: str, position: int) -> Floats:
+        settings = self.settings
+        channel = self.panel.channels[position] if dim == "channel" else None
+        if name == "roas":
+            return self._roas_knots(position)
+        if name == "slope" and channel and settings.of_channel(channel, "saturation") != "hill":
+            return priors.normal_on_log_scale(name, 1.0, 0.0)
+        if name == "demand_power" and settings.form != "blend":
+            return priors.normal_on_log_scale(name, float(settings.form == "multiplicative"), 0.0)
+        return priors.knots_of(self.linear.scales[position] if dim == "scale" else name, settings, channel)
+
+    def _roas_knots(self, position: int) -> Floats:
+        channel = self.panel.channels[position]
+        if channel in self.panel.organic:
+            own = self.settings.channels[channel].priors.roas if channel in self.settings.channels else None
+            return (
+                priors.stated_knots("roas", own) if own else priors.knots_of("organic_share", self.settings)
+            )
+        by_tests = any(
+            a.channels == (channel,) and by_prior(a, self.settings, self.panel) for a in self.anchors
+        )
+        if not by_tests and (stated := self.settings.prior_of("roas", channel)):
+            return priors.stated_knots("roas", stated)
+        spend = sum(self.media.basis_spend[self.panel.channels.index(name)] for name in self.panel.paid)
+        centre = priors.PAID_SHARE * self.media.size.sum() * len(self.panel.weeks) / spend
+        # Where tests are the prior they take the default's place, so it is made too wide to matter.
+        return priors.normal_on_log_scale("roas", centre, 5.0 if by_tests else 1.0)

@@ -1,0 +1,122 @@
+"""The known drivers of demand: trend, season, controls, holidays and events."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from ..config.model import ModelSettings
+from ..panel import Floats, Panel
+
+DAYS_A_YEAR = 365.25
+# Predicted demand stays within this factor of the geo's mean, whatever a future control may hold.
+_DEMAND_RANGE = 20.0
+
+
+@dataclass(frozen=True, eq=False)
+class Drivers:
+    """Regressors with axes (term, geo, week), centred in each geo and scaled on the modelled period."""
+
+    panel: Panel
+    settings: ModelSettings
+
+    @cached_property
+    def terms(self) -> tuple[tuple[str, str], ...]:
+        """Each term's kind and name. A driver that never varies has no term."""
+        return tuple(term for term, values in self._raw(self.panel).items() if np.ptp(values, axis=-1).any())
+
+    @cached_property
+    def values(self) -> Floats:
+        return self.at(self.panel)
+
+    @cached_property
+    def log_demand(self) -> Floats:
+        return self.log_demand_at(self.values)
+
+    def at(self, panel: Panel) -> Floats:
+        centre, scale = self._standardisation
+        return (self._stacked(panel) - centre) / scale
+
+    def log_demand_at(self, values: Floats) -> Floats:
+        """(geo, week): a first estimate of demand, by which the model scales its baseline, noise and media."""
+        limit = np.log(_DEMAND_RANGE)
+        return np.clip(np.tensordot(self._demand_coefficients, values, 1), -limit, limit)
+
+    def regress(self, series: Floats, known: np.ndarray) -> Floats:
+        """The terms' coefficients for a (geo, week) series, over its `known` cells, with a mean for each geo."""
+        counts = np.maximum(known.sum(axis=-1, keepdims=True), 1)
+
+        def centred(values: Floats) -> Floats:
+            values = np.where(known, values, 0)
+            return (values - values.sum(axis=-1, keepdims=True) / counts)[..., known]
+
+        terms = centred(self.values)
+        # The ridge is worth one week of data: enough for dozens of controls that repeat each other.
+        return np.linalg.solve(terms @ terms.T + np.eye(len(terms)), terms @ centred(series))
+
+    @cached_property
+    def _demand_coefficients(self) -> Floats:
+        if self.settings.form == "additive":
+            return np.zeros(len(self.terms))
+        share = (self.panel.outcome / np.nanmean(self.panel.outcome, axis=0)).T
+        return self.regress(np.log(np.maximum(share, 1 / _DEMAND_RANGE)), ~np.isnan(share))
+
+    @cached_property
+    def _standardisation(self) -> tuple[Floats, Floats]:
+        values = self._stacked(self.panel)
+        centre = values.mean(axis=-1, keepdims=True)
+        scale = (values - centre).std(axis=(1, 2), keepdims=True)
+        for i, (kind, _) in enumerate(self.terms):
+            if kind == "control" and len(np.unique(values[i])) > 2:
+                # A control that is a total, such as store visits, is larger in a larger geo.
+                scale = np.broadcast_to(scale, centre.shape).copy()
+                own = values[i].std(axis=-1, keepdims=True)
+                scale[i] = np.where(own > 0, own, 1.0)
+        return centre, scale
+
+    def _stacked(self, panel: Panel) -> Floats:
+        raw = self._raw(panel)
+        shape = panel.outcome.T.shape
+        return np.array([np.broadcast_to(raw.get(term, 0.0), shape) for term in self.terms]).reshape(
+            -1, *shape
+        )
+
+    def _raw(self, panel: Panel) -> dict[tuple[str, str], Floats]:
+        years = np.asarray((panel.weeks - self.panel.weeks[0]).days) / DAYS_A_YEAR
+        raw = {("trend", "trend"): years}
+        for order in range(1, self.settings.season_order + 1):
+            raw["season", f"sin {order}"] = np.sin(2 * np.pi * order * years)
+            raw["season", f"cos {order}"] = np.cos(2 * np.pi * order * years)
+        if panel.control_values is not None:
+            raw |= {
+                ("control", name): panel.control_values[..., i].T for i, name in enumerate(panel.controls)
+            }
+        for kind, calendar in (("holiday", self._holidays(panel)), ("event", self.settings.events)):
+            raw |= {(kind, name): _days_per_week(panel, days) for name, days in calendar.items()}
+        return raw
+
+    def _holidays(self, panel: Panel) -> dict[str, list[date]]:
+        days = defaultdict(list)
+        if self.settings.holidays:
+            years = range(panel.first_day.year, panel.last_day.year + 1)
+            for day, names in sorted(country_holidays(self.settings.holidays, years).items()):
+                for name in names.split("; "):
+                    days[name].append(day)
+        return days
+
+
+def country_holidays(code: str, years: range) -> dict[date, str]:
+    """By a code such as `DE` or `US-CA`. Raises NotImplementedError for an unknown one."""
+    import holidays
+
+    country, _, region = code.upper().partition("-")
+    return dict(holidays.country_holidays(country, region or None, years, observed=False, language="en_US"))
+
+
+def _days_per_week(panel: Panel, days: "list[date] | tuple[date, ...]") -> Floats:
+    week = np.asarray((pd.DatetimeIndex(days) - panel.weeks[0]).days) // 7
+    inside = week[(week >= 0) & (week < len(panel.weeks))]
+    return np.bincount(inside, minlength=len(panel.weeks)).astype(float)

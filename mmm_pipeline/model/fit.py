@@ -1,0 +1,224 @@
+"""A fitted model, and the questions that it answers with NumPy alone."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ..anchors import Anchor
+from ..config.model import ModelSettings
+from ..panel import Floats, Panel
+from . import future, outcome, storage
+from .design import Design
+from .diagnostics import Diagnostics
+from .evidence import effective_se, result_rows
+from .parameters import curves_of
+from .response import Cells, Curves, carry_over, replayed, respond, response, solve_coefficient
+
+_CELLS_AT_ONCE = 200_000  # times draws: small enough to stay in the processor's cache
+_NUDGE = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """Arrays have draws first, chain after chain, and follow the panel's order of channels and geos.
+
+    `values` holds every parameter by name. An organic channel's `roas` is NaN.
+    """
+
+    design: Design
+    calibrated: bool
+    values: dict[str, Floats]
+    diagnostics: Diagnostics
+    chains: int = 1
+    stats: dict[str, Floats] = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        return "calibrated" if self.calibrated else "naive"
+
+    @property
+    def panel(self) -> Panel:
+        return self.design.panel
+
+    @property
+    def settings(self) -> ModelSettings:
+        return self.design.settings
+
+    @property
+    def anchors(self) -> tuple[Anchor, ...]:
+        """The anchors as used, with an error in place of any stated weight."""
+        return self.design.anchors
+
+    @property
+    def draws(self) -> int:
+        return len(self.values["roas"])
+
+    @property
+    def unmeasured(self) -> tuple[str, ...]:
+        """Channels that never ran, or hardly. Their ROAS is the prior's."""
+        return self.design.media.unmeasured
+
+    @property
+    def roas(self) -> Floats:
+        """(draw, channel): contribution over spend, in the whole period and all geos."""
+        return np.where(np.isin(self.panel.channels, self.panel.organic), np.nan, self.values["roas"])
+
+    @property
+    def marginal_roas(self) -> Floats:
+        """(draw, channel): the return on a little more spend, spread as the past spend was."""
+        return self.roas * self._derived["elasticity"]
+
+    @property
+    def contribution(self) -> Floats:
+        """(draw, channel): the incremental outcome in the whole period."""
+        return self.values["roas"] * self.design.media.basis_spend
+
+    @property
+    def geo_contribution(self) -> Floats:
+        """(draw, geo, channel)."""
+        return self._derived["geo_contribution"].transpose(0, 2, 1)
+
+    @property
+    def carryover(self) -> Floats:
+        """(draw, channel): under geometric carryover, the share of a week's effect that the next week keeps."""
+        return self.values["carryover"]
+
+    @cached_property
+    def curves(self) -> Curves:
+        """Its `lag_weights`, (draw, channel, lag), are the share of the effect that falls in each week."""
+        return curves_of(
+            np, self.values, self.design.media.in_reach, self.design.delayed, self.design.logistic
+        )
+
+    @property
+    def coefficient(self) -> Floats:
+        return self._derived["coefficient"]
+
+    def select(self, draws: np.ndarray | slice) -> "Fit":
+        """The fit on some of its draws, such as a resample. The diagnostics stay those of the whole."""
+        known = self.values | vars(self).get("_derived", {})
+        return replace(
+            self, values={name: values[draws] for name, values in known.items()}, chains=1, stats={}
+        )
+
+    def thin(self, draws: int) -> "Fit":
+        """At most this many draws, evenly spaced."""
+        return self if draws >= self.draws else self.select(np.arange(draws) * self.draws // draws)
+
+    def predict_anchors(self, anchors: Sequence[Anchor]) -> Floats:
+        """(draw, anchor): each experiment's true result, on its metric's own scale. It need not be a fitted one."""
+        cells, index = self.design.replays([result_rows(anchor, self.design.media) for anchor in anchors])
+        results = np.concatenate(
+            [
+                replayed(np, part.curves, part.coefficient, cells, index)
+                for part in self._parts(len(index.weight))
+            ]
+        )
+        inverted = [anchor.metric == "cpa" for anchor in anchors]
+        results[:, inverted] = 1 / results[:, inverted]
+        return results
+
+    def effective_se(self, anchor: Anchor) -> float:
+        """The error that the model gives the anchor, after widening and ageing."""
+        return effective_se(anchor, self.panel, self.settings)
+
+    def anchor_log_likelihood(self, anchors: Sequence[Anchor] | None = None) -> Floats:
+        """(draw, anchor): the density of each result on the likelihood route, by default of the fitted anchors."""
+        anchors = self.anchors if anchors is None else anchors
+        se = np.array([self.effective_se(anchor) for anchor in anchors])
+        miss = (self.predict_anchors(anchors) - [anchor.estimate for anchor in anchors]) / se
+        return -0.5 * miss**2 - np.log(se * np.sqrt(2 * np.pi))
+
+    def responses(self, cells: Cells) -> Iterator[Floats]:
+        """(draw, channel, geo, week): the incremental outcome in `cells`, a few draws at a time."""
+        for part in self._parts(cells.exposure[..., 0].size):
+            yield part.coefficient[..., None, None] * response(np, part.curves, cells)
+
+    def future_contribution(self, spend: Floats) -> Floats:
+        """(draw, geo, channel): the outcome from media in the coming weeks and while their spend carries over.
+
+        `spend` is (week, geo, channel) and starts after the panel's last week. Past spend carries in, and the
+        season counts. After the last week, spend returns to its recent weekly mean whatever `spend` is, so
+        only differences between two calls are the effect of a plan. Channels and geos do not interact.
+        """
+        return self.future_curves(spend, np.ones(1))[0]
+
+    def future_curves(self, spend: Floats, multiples: Floats) -> Floats:
+        """(multiple, draw, geo, channel): `future_contribution` at each multiple of `spend`, at less cost.
+
+        `multiples` is (multiple,), or (multiple, geo, channel).
+        """
+        planned, around = future.plan_cells(self.design, spend)
+        scales = multiples[:, None, None] if multiples.ndim == 1 else multiples.transpose(0, 2, 1)
+        totals = []
+        for part in self._parts(planned.exposure[..., 0].size):
+            added, fixed = carry_over(np, part.curves, planned), carry_over(np, part.curves, around)
+            units = [
+                respond(np, part.curves, planned, fixed + scale[..., None] * added).sum(axis=-1)
+                for scale in scales
+            ]
+            totals.append(np.array(units) * part.coefficient[..., None])
+        return np.concatenate(totals, axis=1).transpose(0, 1, 3, 2)
+
+    def future_panel(self, spend: Floats, control_values: Floats | None = None) -> Panel:
+        """The coming weeks under a (week, geo, channel) plan. What is not given stays at its recent mean."""
+        return future.future_panel(self.design, spend, control_values)
+
+    def forecast(self, coming: Panel, *, observed: bool = False) -> Floats:
+        """(draw, week, geo): the outcome, noise included, in the weeks right after the panel.
+
+        Set `observed` where `coming` is what really happened: its spend then also hints at demand through the
+        bias terms. Leave it off for a what-if. The outcome in `coming` is never read.
+        """
+        return outcome.forecast(self, coming, observed)
+
+    def decomposition(self) -> pd.DataFrame:
+        """Posterior means by week over all geos: columns `week`, `kind`, `part` and `value`.
+
+        The kinds are baseline, season, control, holiday, event, channel and noise; they add up to the outcome.
+        """
+        return outcome.decomposition(self)
+
+    def baseline_draws(self) -> Floats:
+        """(draw, week): the outcome with no media and no noise, over all geos."""
+        return outcome.baseline_draws(self)
+
+    def save(self, path: Path) -> None:
+        """As NetCDF that ArviZ opens, with the panel, the settings and the anchors."""
+        storage.save(self, path)
+
+    @classmethod
+    def load(cls, path: Path) -> "Fit":
+        return cls(**storage.load(path))
+
+    def _parts(self, cells: int) -> Iterator["Fit"]:
+        return replace(self, values=self.all_values())._slices(cells)
+
+    def _slices(self, cells: int) -> Iterator["Fit"]:
+        step = max(_CELLS_AT_ONCE // cells, 1)
+        return (self.select(slice(start, start + step)) for start in range(0, self.draws, step))
+
+    @cached_property
+    def _derived(self) -> dict[str, Floats]:
+        names = ("coefficient", "elasticity", "geo_contribution")
+        if names[0] in self.values:
+            return {name: self.values[name] for name in names}
+        cells, found = self.design.history, []
+        cells = replace(cells, exposure=np.ascontiguousarray(cells.exposure))
+        for part in self._slices(cells.exposure[..., 0].size):
+            stock = carry_over(np, part.curves, cells)
+            unit, nudged = (respond(np, part.curves, cells, stock * scale) for scale in (1, 1 + _NUDGE))
+            coefficient = solve_coefficient(part.values["roas"], self.design.media.basis_spend, unit)
+            elasticity = np.log(nudged.sum(axis=(-2, -1)) / unit.sum(axis=(-2, -1))) / np.log1p(_NUDGE)
+            found.append((coefficient, elasticity, coefficient[..., None] * unit.sum(axis=-1)))
+        return {
+            name: np.concatenate(parts) for name, parts in zip(names, zip(*found, strict=True), strict=True)
+        }
+
+    def all_values(self) -> dict[str, Floats]:
+        """The parameters, and what is solved from them."""
+        return self.values | self._derived

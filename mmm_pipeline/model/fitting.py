@@ -1,0 +1,74 @@
+"""Fits the model."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from ..anchors import Anchor
+from ..config.model import ModelSettings, SamplerSettings
+from ..panel import Floats, Panel
+from .checks import check_settings
+from .design import Design
+from .diagnostics import Diagnostics
+from .evidence import with_error_for_weight
+from .fit import Fit
+from .parameters import unpack
+from .schema import ROAS_LEVEL_SD
+
+
+def fit_model(
+    panel: Panel, settings: ModelSettings, anchors: Iterable[Anchor] = (), *, calibrated: bool
+) -> Fit:
+    """The calibrated model, or the naive one, which has no bias terms and ignores the anchors.
+
+    A fit that has not converged is repeated with longer and more careful sampling, `sampler.retries` times.
+    """
+    anchors = tuple(anchors) if calibrated else ()
+    check_settings(panel, settings, anchors)
+    if weighted := [anchor for anchor in anchors if anchor.se is None]:
+        others = fit_model(panel, settings, (a for a in anchors if a.se is not None), calibrated=True)
+        spread = dict(zip(weighted, others.predict_anchors(weighted).std(axis=0), strict=True))
+        anchors = tuple(with_error_for_weight(a, float(spread[a])) if a in spread else a for a in anchors)
+
+    from .sampling import sample
+
+    design = Design(panel, settings, anchors, bias_terms=calibrated and settings.bias_terms)
+    arrays, seconds = design.arrays(), 0.0
+    for attempt, sampler in enumerate(_attempts(settings.sampler), 1):
+        chains = sample(design.structure, arrays, sampler)
+        seconds += chains.seconds
+        diagnostics = replace(chains.diagnostics(len(panel.channels)), seconds=seconds, attempts=attempt)
+        if diagnostics.converged:
+            break
+    return _fit(design, calibrated, chains.scores, diagnostics, chains.stats)
+
+
+def prior_fit(panel: Panel, settings: ModelSettings, draws: int = 1000) -> Fit:
+    """Draws from the priors alone, in the shape of a fit."""
+    design = Design(panel, settings, (), bias_terms=settings.bias_terms)
+    rng = np.random.default_rng(settings.sampler.seed)
+    scores = rng.standard_normal((1, draws, design.score_count))
+    spread = unpack(np, design.structure, design.sizes, scores, design.prior_table)["roas_spread"]
+    pooled = np.flatnonzero(design.pooled)
+    scores[..., pooled] = scores[..., pooled] * spread + ROAS_LEVEL_SD * rng.standard_normal((1, draws, 1))
+    independent = Diagnostics(1.0, (float(draws),) * len(panel.channels), 0, draws, steps=0.0, seconds=0.0)
+    return _fit(design, False, scores, independent, {})
+
+
+def _fit(
+    design: Design, calibrated: bool, scores: Floats, diagnostics: Diagnostics, stats: dict[str, Floats]
+) -> Fit:
+    values = unpack(
+        np, design.structure, design.sizes, scores.reshape(-1, scores.shape[-1]), design.prior_table
+    )
+    return Fit(design, calibrated, values, diagnostics, chains=len(scores), stats=stats)
+
+
+def _attempts(sampler: SamplerSettings) -> Iterator[SamplerSettings]:
+    yield sampler
+    for _ in range(sampler.retries):
+        careful = 1 - (1 - sampler.target_accept) / 2
+        longer = {"draws": 2 * sampler.draws, "tune": 2 * sampler.tune, "seed": sampler.seed + 1}
+        sampler = sampler.model_copy(update={**longer, "target_accept": careful})
+        yield sampler

@@ -1,0 +1,110 @@
+"""The model's log density as machine code, kept on disk by Numba.
+
+nutpie's own route builds and links the graph in every process, which takes longer than all of a refit's
+sampling. Here the graph is built inside a Numba overload, which runs only when Numba finds no cached code.
+"""
+
+import hashlib
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import asdict
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+from filelock import FileLock
+from numba import carray, types
+from numba.extending import intrinsic, overload
+from numba.np.unsafe.ndarray import to_fixed_tuple
+from platformdirs import user_cache_path
+
+from .parameters import Structure
+from .schema import INTEGERS, shapes
+
+_GRAPH_SOURCES = ("baseline", "graph", "parameters", "response", "schema")
+_SLOTS = 5  # in the directory, for each array: its address and up to four sizes
+_DOUBLES = types.CPointer(types.double)
+
+
+class Arrays:
+    """The model's data, with a directory of addresses and shapes through which machine code reads it."""
+
+    def __init__(self, structure: Structure, data: Mapping[str, Any]) -> None:
+        self._arrays = []
+        self.directory = np.zeros((len(shapes(structure)), _SLOTS), dtype="int64")
+        for entry, (name, shape) in zip(self.directory, shapes(structure).items(), strict=True):
+            array = np.ascontiguousarray(data[name], dtype="int64" if name in INTEGERS else "float64")
+            if any(size not in (None, given) for size, given in zip(shape, array.shape, strict=True)):
+                raise ValueError(f"{name} has shape {array.shape}, not {shape}")
+            entry[: 1 + array.ndim] = array.ctypes.data, *array.shape
+            self._arrays.append(array)
+
+
+@cache
+def callbacks(structure: Structure) -> tuple[Any, Any]:
+    """The two C functions that nutpie calls: the density with its gradient, and the copy of a draw."""
+    sources = b"".join((Path(__file__).parent / f"{name}.py").read_bytes() for name in _GRAPH_SOURCES)
+    libraries = [version(name) for name in ("pymc", "pytensor", "numpy", "scipy")]
+    # Numba files cached code under the closure's values, so the key names all that the code depends on.
+    key = json.dumps([asdict(structure), libraries, hashlib.sha256(sources).hexdigest()])
+    entries = len(shapes(structure))
+
+    def density(size: int, point: Any, gradient: Any, value: Any, directory: Any) -> int:
+        try:
+            found, slope = _evaluate(
+                key, carray(point, (size,)), carray(directory, (entries, _SLOTS), np.int64)
+            )
+            carray(value, ())[()] = found
+            carray(gradient, (size,))[:] = slope
+        except Exception:
+            return 1
+        # nutpie takes a positive code as a divergence, and goes on.
+        return 0 if np.isfinite(value[0] + slope.sum()) else 3
+
+    def copy(size: int, _size: int, point: Any, draw: Any, _directory: Any) -> int:
+        for i in range(size):
+            draw[i] = point[i]
+        return 0
+
+    # Numba's cache index is not safe under two writers, and the second would only repeat the work.
+    with FileLock(user_cache_path("mmm-pipeline", ensure_exists=True) / "compile.lock"):
+        size, data = types.uint64, types.voidptr
+        return (
+            numba.cfunc(types.int64(size, _DOUBLES, _DOUBLES, _DOUBLES, data), cache=True)(density),
+            numba.cfunc(types.int64(size, size, _DOUBLES, _DOUBLES, data), cache=True)(copy),
+        )
+
+
+def _evaluate(key: str, point: Any, directory: Any) -> Any:
+    raise NotImplementedError("only compiled code calls this")
+
+
+@overload(_evaluate, prefer_literal=True)
+def _compile(key, point, directory):  # type: ignore[no-untyped-def]
+    from .graph import density_function
+
+    structure = Structure(**json.loads(key.literal_value)[0])
+    function = density_function(structure)
+    read = numba.njit(lambda directory: ())
+    for entry, (name, shape) in enumerate(shapes(structure).items()):
+        read = _and_array(read, entry, len(shape), np.int64 if name in INTEGERS else np.float64)
+    return lambda key, point, directory: function(point, *read(directory))
+
+
+def _and_array(read: Callable[..., Any], entry: int, rank: int, dtype: type) -> Any:
+    def read_one_more(directory: Any) -> Any:
+        array = carray(_pointer(directory[entry, 0]), to_fixed_tuple(directory[entry, 1:], rank), dtype)
+        return read(directory) + (array,)  # noqa: RUF005 (Numba cannot unpack into a tuple)
+
+    return numba.njit(read_one_more, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+
+
+@intrinsic
+def _pointer(_context, address):  # type: ignore[no-untyped-def]
+    def generate(context, builder, _signature, arguments):  # type: ignore[no-untyped-def]
+        return builder.inttoptr(arguments[0], context.get_value_type(types.voidptr))
+
+    return types.voidptr(address), generate

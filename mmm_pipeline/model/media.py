@@ -1,0 +1,104 @@
+"""Exposure on the model's scale."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from ..config.model import ModelSettings
+from ..panel import Floats, Panel
+
+# The spend before the first week is unknown. It is taken to be the mean of this many first weeks.
+LEAD_IN_WEEKS = 4
+# A channel with fewer active weeks than this has had no chance to show its effect.
+MIN_ACTIVE_WEEKS = 3
+RECENT_WEEKS = 52
+
+
+@dataclass(frozen=True, eq=False)
+class Media:
+    """The panel's media with axes (channel, geo, week), per head, in units of a usual active week."""
+
+    panel: Panel
+    settings: ModelSettings
+
+    @cached_property
+    def size(self) -> Floats:
+        """(geo,): the mean outcome."""
+        return np.nanmean(self.panel.outcome, axis=0)
+
+    @cached_property
+    def in_reach(self) -> Floats:
+        """(channel, lag): 1 up to the channel's longest lag."""
+        longest = np.array([self.settings.of_channel(name, "max_lag") for name in self.panel.channels])
+        return (np.arange(longest.max() + 1) <= longest[:, None]).astype(float)
+
+    @property
+    def max_lag(self) -> int:
+        return self.in_reach.shape[1] - 1
+
+    @cached_property
+    def unit(self) -> Floats:
+        """(channel, geo, 1): the exposure that counts as one."""
+        heads = self.size if self.panel.population is None else self.panel.population
+        per_head = _raw_exposure(self.panel) / heads[:, None]
+        active = (per_head > 0).sum(axis=(1, 2))
+        usual = np.where(active > 0, per_head.sum(axis=(1, 2)) / np.maximum(active, 1), 1.0)
+        return (usual[:, None] * heads)[..., None]
+
+    @cached_property
+    def exposure(self) -> Floats:
+        return self.scaled(self.panel)
+
+    @cached_property
+    def log_frequency(self) -> Floats:
+        return self.relative_frequency(self.panel)
+
+    @cached_property
+    def basis_spend(self) -> Floats:
+        """(channel,): what `roas` is a return on. For an organic channel, the whole outcome, making it a share."""
+        spend = np.maximum(self.panel.spend.sum(axis=(0, 1)), 0)
+        organic = np.isin(self.panel.channels, self.panel.organic)
+        return np.where(organic, self.size.sum() * len(self.panel.weeks), spend) * self.exposure.any(
+            axis=(1, 2)
+        )
+
+    @cached_property
+    def unmeasured(self) -> tuple[str, ...]:
+        active = (self.exposure > 0).any(axis=1)[:, ~self.panel.excluded].sum(axis=1)
+        known = (active >= MIN_ACTIVE_WEEKS) & (self.basis_spend > 0)
+        return tuple(name for name, seen in zip(self.panel.channels, known, strict=True) if not seen)
+
+    @cached_property
+    def exposure_per_spend(self) -> Floats:
+        """(channel,): what money bought in the last year, or in the whole period if it bought nothing then."""
+        exposure, spend = _raw_exposure(self.panel), np.maximum(self.panel.spend.T, 0)
+        rate = np.zeros(len(exposure))
+        for weeks in (slice(None), slice(-RECENT_WEEKS, None)):
+            paid = spend[..., weeks].sum(axis=(1, 2))
+            np.divide(exposure[..., weeks].sum(axis=(1, 2)), paid, out=rate, where=paid > 0)
+        return rate
+
+    def scaled(self, panel: Panel) -> Floats:
+        return _raw_exposure(panel) / self.unit
+
+    def relative_frequency(self, panel: Panel) -> Floats:
+        """The log of frequency over the channel's usual one, and zero where there is none."""
+        if panel.frequency is None or self.panel.frequency is None:
+            return np.zeros(panel.spend.T.shape)
+        usual = np.ma.log(np.ma.masked_invalid(self.panel.frequency)).mean(axis=(0, 1))
+        return np.ma.filled(np.ma.log(np.ma.masked_invalid(panel.frequency)) - usual, 0.0).T
+
+    def with_lead_in(self, series: Floats) -> Floats:
+        lead_in = series[..., :LEAD_IN_WEEKS].mean(axis=-1, keepdims=True)
+        return np.concatenate([np.repeat(lead_in, self.max_lag, axis=-1), series], axis=-1)
+
+    def lagged(self, with_lead_in: Floats) -> Floats:
+        """A view with a last axis of lags, the same week first."""
+        return sliding_window_view(with_lead_in, self.max_lag + 1, axis=-1)[..., ::-1]
+
+
+def _raw_exposure(panel: Panel) -> Floats:
+    # A refund is not negative advertising.
+    return np.maximum(panel.spend if panel.exposure is None else panel.exposure, 0).T

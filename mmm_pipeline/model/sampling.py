@@ -1,0 +1,77 @@
+"""Runs nutpie on the compiled density."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import nutpie
+import pyarrow
+from arviz_stats.base import array_stats
+from nutpie.compile_pymc import CompiledPyMCModel
+
+from ..config.model import SamplerSettings
+from ..panel import Floats
+from .diagnostics import Diagnostics
+from .kernel import Arrays, callbacks
+from .parameters import Structure
+
+
+@dataclass(frozen=True, eq=False)
+class Chains:
+    scores: Floats  # (chain, draw, parameter)
+    stats: dict[str, Any]  # each (chain, draw)
+    seconds: float
+
+    def diagnostics(self, channels: int) -> Diagnostics:
+        """Both statistics work on ranks, so those of a score are those of its parameter. ROAS comes first."""
+        axes = {"chain_axis": 0, "draw_axis": 1}
+        return Diagnostics(
+            rhat=float(np.max(np.nan_to_num(array_stats.rhat(self.scores, **axes), nan=np.inf))),
+            ess=tuple(np.nan_to_num(array_stats.ess(self.scores[..., :channels], **axes)).tolist()),
+            divergences=int(self.stats["diverging"].sum()),
+            draws=self.stats["diverging"].size,
+            steps=float(self.stats["n_steps"].mean()),
+            seconds=self.seconds,
+        )
+
+
+def sample(structure: Structure, data: Mapping[str, Any], settings: SamplerSettings) -> Chains:
+    arrays = Arrays(structure, data)
+    size = int(data["score_count"][0])
+    density, copy = callbacks(structure)
+    model = CompiledPyMCModel(
+        compiled_logp_func=density,
+        compiled_expand_func=copy,
+        initial_point_func=lambda seed: np.random.default_rng(seed).uniform(-1, 1, size) * data["jitter"],
+        user_data=arrays.directory,
+        shape_info=(["scores"], [slice(size)], [(size,)]),
+        n_expanded=size,
+        _n_dim=size,
+        _shapes={"scores": (size,)},
+        _coords={},
+        dims={},
+        shared_data={},
+        shared_var_keys={},
+        logp_func=None,
+        expand_func=None,
+    )
+    started = time.perf_counter()
+    trace = nutpie.sample(
+        model,
+        **settings.model_dump(exclude={"retries"}),
+        progress_bar=False,
+        return_raw_trace=True,
+    )
+    seconds = time.perf_counter() - started
+    draws, stats = trace.get_arrow_trace()
+
+    def column(batches: Any, name: str) -> Any:
+        chains = [pyarrow.array(batch.column(name))[-settings.draws :] for batch in batches]
+        return np.array(
+            [(chain.flatten() if name == "scores" else chain).to_numpy(False) for chain in chains]
+        )
+
+    kept = {name: column(stats, name) for name in ("diverging", "n_steps", "energy", "step_size")}
+    return Chains(column(draws, "scores").reshape(settings.chains, -1, size), kept, seconds)
