@@ -1,0 +1,1 @@
+"""Grades models on simulated businesses, where the truth is known."""

@@ -1,0 +1,169 @@
+"""A simulated business: what a model may see, the truth, and the tests that can be run on it."""
+
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from functools import cached_property
+from zlib import crc32
+
+import numpy as np
+import pandas as pd
+from numpy.random import Generator
+
+from ..anchors import Anchor
+from ..panel import NATIONAL, Floats, Panel
+from .demand import RAMP_WEEKS, draw_demand, draw_spend, hidden_behind, wander
+from .market import Market, draw_channel
+from .worlds import WORLDS, World
+
+PLAN_WEEKS = 13
+AHEAD_WEEKS = PLAN_WEEKS + RAMP_WEEKS
+RECORDING_NOISE = 0.05
+TEST_NOISE = 0.15
+NAMES = ("affiliates", "display", "radio", "search", "social", "tv", "video")
+
+
+@dataclass(frozen=True, eq=False)
+class Business:
+    """`panel` is all that a model may see. `spend` is the true spend, from before the panel to after it."""
+
+    world: World
+    seed: tuple[int, ...]
+    panel: Panel
+    margin: float
+    market: Market
+    spend: Floats
+
+    @property
+    def history(self) -> slice:
+        return slice(RAMP_WEEKS, RAMP_WEEKS + len(self.panel.weeks))
+
+    @cached_property
+    def geo_contribution(self) -> Floats:
+        """(geo, channel): the sales in the panel's weeks that would be lost without the channel."""
+        without = [self.market.sales(self.spend * keep) for keep in 1 - np.eye(self.spend.shape[-1])]
+        return (self.market.sales(self.spend) - without)[:, self.history].sum(axis=1).T
+
+    @property
+    def roas(self) -> Floats:
+        return self.geo_contribution.sum(axis=0) / self.spend[self.history].sum(axis=(0, 1))
+
+    @property
+    def current_plan(self) -> Floats:
+        """(week, geo, channel): the latest quarter's spend, as recorded."""
+        return self.panel.spend[-PLAN_WEEKS:]
+
+    def gain(self, multiples: Floats) -> float:
+        """The true extra sales from running each channel at a multiple of the current plan next quarter."""
+        return self._sales_under(multiples) - self._sales_as_planned
+
+    def tests(self, count: int) -> tuple[Anchor, ...]:
+        """A test of each of the largest channels."""
+        largest = np.argsort(-self.panel.spend.sum(axis=(0, 1)))[:count]
+        return tuple(self.test(self.panel.channels[i]) for i in largest)
+
+    def test(
+        self, channel: str, *, first_week: int | None = None, low: float = 0.0, high: float = 1.0
+    ) -> Anchor:
+        """A noisy experiment that the recorded spend does not show. By default, a holdout in the last 18 months."""
+        world, weeks, index = self.world, self.panel.weeks, self.panel.channels.index(channel)
+        rng = np.random.default_rng([*self.seed, index, 0 if first_week is None else first_week + 1])
+        read = world.test_weeks + world.cooldown_weeks
+        if first_week is None:
+            active = self.panel.spend[..., index].sum(axis=1) > 0
+            on_air = np.convolve(active, np.ones(world.test_weeks), "valid")[: len(weeks) - read + 1]
+            best = np.flatnonzero(on_air == on_air.max())
+            first_week = int(rng.choice(best[best >= min(len(weeks) - 78, best[-1])]))
+        start = RAMP_WEEKS + first_week
+        arms = np.array([self.spend, self.spend])
+        arms[:, start : start + world.test_weeks, :, index] *= np.array([high, low])[:, None, None]
+        lift = float((self.market.sales(arms[0]) - self.market.sales(arms[1]))[start : start + read].sum())
+        day = weeks[first_week].date()
+        return Anchor(
+            id=f"{channel}_{day:%Y_%m_%d}",
+            channels=(channel,),
+            metric="lift",
+            estimate=lift * (1 + TEST_NOISE * rng.standard_normal()),
+            se=lift * TEST_NOISE,
+            start=day,
+            end=day + timedelta(weeks=world.test_weeks, days=-1),
+            read_until=day + timedelta(weeks=read, days=-1),
+            spend_low=low,
+            spend_high=high,
+            spend=float((arms[0] - arms[1]).sum()),
+        )
+
+    @cached_property
+    def _sales_as_planned(self) -> float:
+        return self._sales_under(np.ones(len(self.panel.channels)))
+
+    def _sales_under(self, multiples: Floats) -> float:
+        spend, start = self.spend.copy(), self.history.stop
+        spend[start : start + PLAN_WEEKS] = self.current_plan * multiples
+        return float(self.market.sales(spend)[start:].sum())
+
+
+def simulate(world: str | World, seed: int, *, spend_of: Panel | None = None) -> Business:
+    """One business. With `spend_of`, it has that panel's weeks and paid spend, and simulated sales."""
+    world = WORLDS[world] if isinstance(world, str) else world
+    key = (crc32(world.about.encode()), seed)
+    rng = np.random.default_rng(key)
+    if spend_of is None:
+        names = [
+            NAMES[i] if world.channels <= len(NAMES) else f"channel_{i:02d}" for i in range(world.channels)
+        ]
+        geos = [f"geo_{i:02d}" for i in range(world.geos)] if world.geos > 1 else [NATIONAL]
+        first = pd.Timestamp("2023-01-02")
+    else:
+        names = [
+            name for name in spend_of.paid if spend_of.spend[..., spend_of.channels.index(name)].max() > 0
+        ]
+        geos, first = list(spend_of.geos), spend_of.weeks[0]
+        world = replace(world, weeks=len(spend_of.weeks), channels=len(names), geos=len(geos))
+    weeks = pd.date_range(
+        first - timedelta(weeks=RAMP_WEEKS), periods=RAMP_WEEKS + world.weeks + AHEAD_WEEKS, freq="7D"
+    )
+    history = slice(RAMP_WEEKS, RAMP_WEEKS + world.weeks)
+
+    demand = draw_demand(rng, world, weeks)
+    local = 0.5 * world.hidden_sd * wander(rng, (len(weeks), world.geos), 0.7) * (world.geos > 1)
+    if spend_of is None:
+        sizes = rng.lognormal(0, 0.7, world.geos)
+        budgets = 20_000 * rng.lognormal(0, world.size_sd, world.channels)
+        spend = draw_spend(rng, world, demand, local) * budgets * (sizes / sizes.sum())[:, None]
+    else:
+        own = np.maximum(spend_of.spend[..., [spend_of.channels.index(name) for name in names]], 0)
+        sizes = np.nanmean(spend_of.outcome, axis=0)
+        spend = np.pad(own, [(RAMP_WEEKS, AHEAD_WEEKS), (0, 0), (0, 0)], mode="symmetric")
+        demand = replace(demand, hidden=hidden_behind(rng, world, spend))
+    # After the history, spend goes on at the last quarter's mean.
+    spend[history.stop :] = spend[history][-PLAN_WEEKS:].mean(axis=0)
+
+    margin = rng.uniform(0.1, 0.8)
+    contribution = _draw_payback(rng, world) / margin * spend[history].sum(axis=(0, 1))
+    base = np.exp((demand.known + demand.trend + demand.hidden.sum(axis=1))[:, None] + local) * sizes
+    media_share = rng.uniform(0.1, 0.45)
+    base *= contribution.sum() * (1 - media_share) / media_share / base[history].sum()
+    channels = tuple(draw_channel(rng, world, spend[..., i], sizes) for i in range(world.channels))
+    reach = np.broadcast_to(base.mean(axis=0), base.shape) if world.additive else base
+    market = Market(base, reach, channels, world.synergy).scaled_to(spend, contribution, history)
+
+    def recorded(values: Floats, noise: float = RECORDING_NOISE) -> Floats:
+        return values[history] * np.exp(noise * rng.standard_normal(values[history].shape) - noise**2 / 2)
+
+    panel = Panel(
+        weeks=weeks[history],
+        channels=tuple(names),
+        outcome=recorded(market.sales(spend)),
+        spend=recorded(spend) if spend_of is None else spend[history],
+        geos=tuple(geos),
+        controls=("price", "promotion"),
+        control_values=np.repeat(demand.controls[history, None], world.geos, axis=1),
+    )
+    return Business(world, key, panel, margin, market, spend)
+
+
+def _draw_payback(rng: Generator, world: World) -> Floats:
+    low, high = np.log(world.payback)
+    if world.spread_payback:
+        return np.exp(rng.permutation(np.linspace(low, high, world.channels)))
+    return np.exp(rng.uniform(low, high, world.channels))
