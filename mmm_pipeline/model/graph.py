@@ -1,6 +1,6 @@
 """The PyMC model, with every array as free-shaped data, and its log density as one function."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from types import SimpleNamespace
 from typing import Any
 
@@ -9,28 +9,44 @@ import pymc as pm
 import pytensor
 import pytensor.tensor as pt
 from pytensor.gradient import disconnected_grad
-from pytensor.graph import graph_replace, rewrite_graph
+from pytensor.graph import graph_replace
 
 from .baseline import normal_equations, variances
 from .parameters import Structure, curves_of, noise_of, prior_precisions, unexplained, unpack
 from .response import DRIFT_TERMS, Array, Cells, replayed, response, solve_coefficient
-from .schema import INTEGERS, MISSING_SD, ROAS_LEVEL_SD, shapes
+from .schema import INTEGERS, LAG_SECOND, MISSING_SD, ROAS_LEVEL_SD, shapes
+
+
+class _Tensors:
+    """`pytensor.tensor`, with a dot product that fuses into one loop. Its own makes a BLAS call for each row."""
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(pt, name)
+
+    def vecdot(self, left: Array, right: Array) -> Array:
+        if left.ndim < 4 or left.type.shape[-2] == 1:
+            return (left * right).sum(axis=-1)
+        # With the weeks innermost, as `schema.LAG_SECOND` stores them, the loop vectorises.
+        return (pt.moveaxis(left, -1, 1) * pt.moveaxis(right, -1, 1)).sum(axis=1)
+
+
+xp = _Tensors()
 
 
 def build_model(structure: Structure) -> pm.Model:
     with pm.Model(check_bounds=False) as model:
         data = SimpleNamespace(**{name: _data(name, shape) for name, shape in shapes(structure).items()})
         scores = pm.Flat("scores", shape=(data.score_count[0],))
-        values = unpack(pt, structure, _sizes(data), scores, data.prior_table)
+        values = unpack(xp, structure, _sizes(data), scores, data.prior_table)
         pm.Potential("priors", _prior_density(scores, values, data))
 
-        curves = curves_of(pt, values, data.in_reach, data.delayed, data.logistic)
-        unit = response(pt, curves, _cells(data, "history"))
+        curves = curves_of(xp, values, data.in_reach, data.delayed, data.logistic)
+        unit = response(xp, curves, _cells(data, "history"))
         coefficient = solve_coefficient(values["roas"], data.spend, unit)
-        residual = unexplained(pt, values, data, (coefficient[:, None, None] * unit).sum(axis=0))
+        residual = unexplained(xp, values, data, (coefficient[:, None, None] * unit).sum(axis=0))
         pm.Potential("outcome", _outcome_density(structure, residual, values, data))
 
-        result = replayed(pt, curves, coefficient, _cells(data, "replay"), data)
+        result = replayed(xp, curves, coefficient, _cells(data, "replay"), data)
         log_result = pt.log(pt.maximum(result, 1e-300))
         seen = pt.switch(
             pt.eq(data.link, 1), result, pt.switch(pt.eq(data.link, 0), log_result, pt.exp(-log_result))
@@ -41,14 +57,15 @@ def build_model(structure: Structure) -> pm.Model:
     return model
 
 
-def density_function(structure: Structure) -> Callable[..., Any]:
+def density_function(structure: Structure) -> Any:
     """A Numba function from the scores and the arrays of `shapes`, in order, to the density and its gradient."""
     model = build_model(structure)
     inputs = {model[name]: model[name].type(name=name) for name in shapes(structure)}
     density = graph_replace(model.logp(), inputs, strict=False)
-    density = rewrite_graph(density, include=["canonicalize", "stabilize", "local_remove_check_parameter"])
     (scores,) = model.value_vars
-    mode = pytensor.compile.get_mode("NUMBA").including("local_remove_all_assert")
+    mode = pytensor.compile.get_mode("NUMBA").including(
+        "local_remove_all_assert", "local_remove_check_parameter"
+    )
     outputs = [density, pt.grad(density, scores)]
     return pytensor.function(
         [scores, *inputs.values()], outputs, mode=mode, on_unused_input="ignore"
@@ -75,7 +92,10 @@ def _sizes(data: SimpleNamespace) -> dict[str, Any]:
 
 def _cells(data: SimpleNamespace, prefix: str) -> Cells:
     names = ("exposure", "size", "log_demand", "log_frequency", "time")
-    return Cells(*(getattr(data, f"{prefix}_{name}") for name in names))
+    arrays = {name: getattr(data, name) for name in (f"{prefix}_{name}" for name in names)}
+    return Cells(
+        *(pt.moveaxis(array, 1, -1) if name in LAG_SECOND else array for name, array in arrays.items())
+    )
 
 
 def _prior_density(scores: Array, values: Mapping[str, Array], data: SimpleNamespace) -> Array:
@@ -94,7 +114,7 @@ def _outcome_density(structure: Structure, residual: Array, values: Mapping[str,
     )
     spectrum = (data.rotation @ residual @ data.basis if structure.geos else residual[0] @ data.basis).ravel()
     precision = 1 / variances(noise_of(values), data.cosines, data.level, data.loading).ravel()
-    prior = prior_precisions(pt, values, data.base_scale, data.scale_map)
+    prior = prior_precisions(xp, values, data.base_scale, data.scale_map)
 
     # The mean minimises the squares, so no gradient flows through it, and the log determinant's gradient
     # is each row's leverage. Stating both is several times cheaper than differentiating the factorisation.

@@ -6,7 +6,7 @@ sampling. Here the graph is built inside a Numba overload, which runs only when 
 
 import hashlib
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict
 from functools import cache
 from importlib.metadata import version
@@ -17,15 +17,16 @@ import numba
 import numpy as np
 from filelock import FileLock
 from numba import carray, types
+from numba.core import cgutils
 from numba.extending import intrinsic, overload
-from numba.np.unsafe.ndarray import to_fixed_tuple
 from platformdirs import user_cache_path
 
 from .parameters import Structure
-from .schema import INTEGERS, shapes
+from .schema import INTEGERS, LAG_SECOND, shapes
 
 _GRAPH_SOURCES = ("baseline", "graph", "parameters", "response", "schema")
 _SLOTS = 5  # in the directory, for each array: its address and up to four sizes
+_INNER = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 _DOUBLES = types.CPointer(types.double)
 
 
@@ -36,7 +37,8 @@ class Arrays:
         self._arrays = []
         self.directory = np.zeros((len(shapes(structure)), _SLOTS), dtype="int64")
         for entry, (name, shape) in zip(self.directory, shapes(structure).items(), strict=True):
-            array = np.ascontiguousarray(data[name], dtype="int64" if name in INTEGERS else "float64")
+            array = np.moveaxis(data[name], -1, 1) if name in LAG_SECOND else data[name]
+            array = np.ascontiguousarray(array, dtype="int64" if name in INTEGERS else "float64")
             if any(size not in (None, given) for size, given in zip(shape, array.shape, strict=True)):
                 raise ValueError(f"{name} has shape {array.shape}, not {shape}")
             entry[: 1 + array.ndim] = array.ctypes.data, *array.shape
@@ -82,29 +84,36 @@ def _evaluate(key: str, point: Any, directory: Any) -> Any:
     raise NotImplementedError("only compiled code calls this")
 
 
-@overload(_evaluate, prefer_literal=True)
+@overload(_evaluate, prefer_literal=True, jit_options=_INNER)
 def _compile(key, point, directory):  # type: ignore[no-untyped-def]
     from .graph import density_function
 
     structure = Structure(**json.loads(key.literal_value)[0])
-    function = density_function(structure)
-    read = numba.njit(lambda directory: ())
-    for entry, (name, shape) in enumerate(shapes(structure).items()):
-        read = _and_array(read, entry, len(shape), np.int64 if name in INTEGERS else np.float64)
+    function = numba.njit(density_function(structure).py_func, **_INNER)
+    read = _reader(structure)
     return lambda key, point, directory: function(point, *read(directory))
 
 
-def _and_array(read: Callable[..., Any], entry: int, rank: int, dtype: type) -> Any:
-    def read_one_more(directory: Any) -> Any:
-        array = carray(_pointer(directory[entry, 0]), to_fixed_tuple(directory[entry, 1:], rank), dtype)
-        return read(directory) + (array,)  # noqa: RUF005 (Numba cannot unpack into a tuple)
+def _reader(structure: Structure) -> Any:
+    """A compiled function from the directory to the tuple of arrays that it lists."""
+    kinds = [
+        types.Array(types.int64 if name in INTEGERS else types.float64, len(shape), "C")
+        for name, shape in shapes(structure).items()
+    ]
 
-    return numba.njit(read_one_more, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+    def generate(context, builder, signature, arguments):  # type: ignore[no-untyped-def]
+        start = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        arrays = []
+        for entry, kind in enumerate(kinds):
+            slots = range(entry * _SLOTS, entry * _SLOTS + 1 + kind.ndim)
+            address, *shape = (builder.load(cgutils.gep(builder, start, slot)) for slot in slots)
+            strides = [context.get_constant(types.intp, 8)]
+            for size in reversed(shape[1:]):
+                strides.insert(0, builder.mul(strides[0], size))
+            array = context.make_array(kind)(context, builder)
+            data = builder.inttoptr(address, array.data.type)
+            context.populate_array(array, data=data, shape=shape, strides=strides, itemsize=8, meminfo=None)
+            arrays.append(array._getvalue())
+        return context.make_tuple(builder, signature.return_type, arrays)
 
-
-@intrinsic
-def _pointer(_context, address):  # type: ignore[no-untyped-def]
-    def generate(context, builder, _signature, arguments):  # type: ignore[no-untyped-def]
-        return builder.inttoptr(arguments[0], context.get_value_type(types.voidptr))
-
-    return types.voidptr(address), generate
+    return intrinsic(lambda _context, directory: (types.Tuple(kinds)(directory), generate))

@@ -6,6 +6,9 @@ type Shape = tuple[int | None, ...]
 
 INTEGERS = frozenset({"score_count", "channel", "geo", "last", "before_first", "missing", "cooldown_channel"})
 
+# These are stored as (channel, lag, geo, week).
+LAG_SECOND = ("history_exposure", "history_log_frequency")
+
 # The log SD of the level around which the channels' ROAS scatter.
 ROAS_LEVEL_SD = 0.7
 # An excluded week's outcome is sampled, with this SD as a share of the demand predicted for it.
@@ -34,7 +37,7 @@ def shapes(structure: Structure) -> dict[str, Shape]:
         **dict.fromkeys(vectors, (None,)),
         **dict.fromkeys(("in_reach", "basis", "terms", "scale_map"), (None, None)),
         **dict.fromkeys(("target", "demand"), (geo, None)),
-        **dict.fromkeys(("history_exposure", "history_log_frequency"), (None, geo, None, None)),
+        **dict.fromkeys(LAG_SECOND, (None, None, geo, None)),
         **dict.fromkeys(("replay_exposure", "replay_log_frequency"), (None, 1, 1, None)),
         **dict.fromkeys(("replay_size", "replay_log_demand", "replay_time"), (None, 1, 1)),
         "history_size": (1, geo, 1),
