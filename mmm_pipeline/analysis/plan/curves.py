@@ -1,0 +1,98 @@
+"""The curves behind a plan: outcome against the total budget and against each channel's spend."""
+
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+
+from ...errors import InputError
+from ...model import Fit
+from ..roas import summarise
+from .limits import plan_limits
+from .planner import Plan, goal_of, supported
+from .search import best_spend, current_mix, search_range
+from .surface import Surface, outcomes
+
+_BUDGETS = (0.5, 0.7, 0.85, 1.0, 1.15, 1.3, 1.5)
+_CURVE_POINTS = 21
+_CURVE_DRAWS = 400
+_CURVE_CELL_DRAWS = 20_000
+
+
+def frontier_table(plan: Plan, interval: float) -> pd.DataFrame:
+    """The best plan at each total budget, with the move limits around the current mix at that budget.
+
+    Gains are over the current plan. Budgets that the floors, caps and locks rule out are left out.
+    """
+    fit, current = plan.fit, plan.current.sum()
+    objective = plan.settings.objective if plan.settings.fixes_budget else "outcome"
+    allowed = []
+    for budget in _budgets(current, plan.planned.sum()):
+        rules = plan.settings.changed({"budget": budget, "objective": objective, "scale_limits": True})
+        with suppress(InputError):
+            limits = plan_limits(fit.panel, plan.current_path, rules, plan.tested, fit.unmeasured)
+            current_mix(limits)
+            allowed.append((rules, limits))
+    ends = [plan.limits.current, *(end for _, limits in allowed for end in search_range(limits))]
+    surface = Surface.of(plan.fit, plan.timing, np.min(ends, axis=0), np.max(ends, axis=0))
+    before, rows = surface.total(plan.limits.current), []
+    for rules, limits in allowed:
+        goal = goal_of(rules, surface, limits)
+        gain = surface.total(supported(goal, best_spend(goal), rules.max_loss_chance)[0]) - before
+        rows.append(
+            {
+                "budget": rules.budget,
+                **summarise("gain", gain, interval),
+                "gain": gain.mean(),
+                "mix_gain": (surface.total(goal.reference) - before).mean(),
+            }
+        )
+    table = pd.DataFrame(rows, columns=["budget", "gain", "gain_low", "gain_high", "mix_gain"], dtype=float)
+    return table.assign(
+        profit_gain=(plan.settings.margin or np.nan) * table["gain"] - (table["budget"] - current)
+    )
+
+
+def response_table(plan: Plan, naive: Fit, interval: float) -> pd.DataFrame:
+    """What each measured channel adds over the plan's weeks, from no spend to twice the larger of the two plans."""
+    panel = plan.fit.panel
+    weekly = np.maximum(panel.spend.sum(axis=1), 0)
+    larger = np.maximum(plan.current, plan.planned)
+    reach = 2 * np.where(larger > 0, larger, weekly.mean(axis=0) * plan.settings.weeks)
+    spend = np.outer(np.linspace(0, 1, _CURVE_POINTS) ** 1.5, reach)
+    calibrated, usual = (outcomes(_thinned(fit), plan.timing, spend) for fit in (plan.fit, naive))
+    added = (calibrated - calibrated[0]).transpose(1, 2, 0)
+    columns = {
+        "spend": spend.T,
+        **summarise("outcome", added, interval),
+        "outcome": added.mean(axis=0),
+        "naive_outcome": (usual - usual[0]).mean(axis=1).T,
+        "observed": (spend * plan.timing.sum(axis=1).max(axis=0) <= weekly.max(axis=0)).T,
+    }
+    table = pd.DataFrame(
+        {"channel": np.repeat(panel.channels, _CURVE_POINTS)}
+        | {name: each.ravel() for name, each in columns.items()}
+    )
+    return table[table["channel"].isin(_measured(plan.fit))].reset_index(drop=True)
+
+
+def ranking_table(fit: Fit) -> pd.DataFrame:
+    """For each measured channel and each rank, the chance that its ROAS has that rank. Rank 1 is the highest."""
+    names = _measured(fit)
+    ranks = (-fit.roas[:, np.isin(fit.panel.channels, names)]).argsort(axis=1).argsort(axis=1)
+    chance = (ranks[..., None] == np.arange(len(names))).mean(axis=0)
+    index = pd.MultiIndex.from_product([names, range(1, len(names) + 1)], names=["channel", "rank"])
+    return pd.DataFrame({"chance": chance.ravel()}, index).reset_index()
+
+
+def _budgets(current: float, planned: float) -> list[float]:
+    around = [share * current for share in _BUDGETS if abs(share * current - planned) > 1e-6 * planned]
+    return [budget for budget in sorted([*around, planned]) if budget > 0]
+
+
+def _thinned(fit: Fit) -> Fit:
+    return fit.thin(int(np.clip(_CURVE_CELL_DRAWS // fit.panel.spend[0].size, 100, _CURVE_DRAWS)))
+
+
+def _measured(fit: Fit) -> list[str]:
+    return [name for name in fit.panel.paid if name not in fit.unmeasured]

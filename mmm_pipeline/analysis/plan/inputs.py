@@ -1,0 +1,77 @@
+"""Completes the plan's settings from the project's files, and checks them before anything is fitted."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ...config import Project, Settings
+from ...config.plan import PlanSettings
+from ...errors import InputError
+from ...model.media import Media
+from ...panel import Panel
+from .baseline import current_path
+from .limits import plan_limits
+from .scenarios import within_reach
+from .search import current_mix
+
+
+def with_plan_inputs(project: Project, panel: Panel, anchors: pd.DataFrame) -> Settings:
+    """The project's settings with baseline files read in, running tests frozen and the margin in `plan`.
+
+    `anchors` is the ledger's table. Raises InputError for whatever would stop the plan or a scenario.
+    """
+    settings = project.settings
+    plan = complete_rules(project, panel, anchors)
+    scenarios = {
+        name: with_baseline_read(changes, project.folder, panel)
+        for name, changes in settings.plan.scenarios.items()
+    }
+    live = anchors.loc[anchors["status"] == "live", "channel"]
+    tested = {name for text in live for name in _channels_in(text, panel)}
+    unmeasured = Media(panel, settings.model).unmeasured
+
+    def check(rules: PlanSettings) -> None:
+        current_mix(plan_limits(panel, current_path(panel, rules), rules, tested, unmeasured))
+
+    problems: list[str] = []
+    for name, changes in [("", {}), *scenarios.items()]:
+        try:
+            within_reach(check, plan, changes)
+        except InputError as error:
+            place = f'mmm.yaml, scenario "{name}", ' if name else "mmm.yaml, "
+            problems += [place + each for each in error.problems if f"mmm.yaml, {each}" not in problems]
+    if problems:
+        raise InputError(*problems)
+    return settings.model_copy(update={"plan": plan.model_copy(update={"scenarios": scenarios})})
+
+
+def complete_rules(project: Project, panel: Panel, anchors: pd.DataFrame) -> PlanSettings:
+    """The project's own plan, unchecked and without its scenarios."""
+    plan = project.settings.plan
+    changes: dict[str, Any] = {"margin": plan.margin or project.settings.margin, "baseline": plan.baseline}
+    if plan.freeze_running_tests:
+        changes["frozen"] = tuple(dict.fromkeys([*plan.frozen, *_under_test(project, panel, anchors)]))
+    return plan.changed(with_baseline_read(changes, project.folder, panel))
+
+
+def with_baseline_read(changes: dict[str, Any], folder: Path, panel: Panel) -> dict[str, Any]:
+    """The changes with the contents of a baseline file in place of its name. A dated file sets `weeks`."""
+    if not isinstance(name := changes.get("baseline"), str):
+        return changes
+    from .baseline_file import read_baseline
+
+    baseline, weeks = read_baseline(folder / name, name, panel)
+    return changes | {"baseline": baseline} | ({"weeks": weeks} if weeks else {})
+
+
+def _under_test(project: Project, panel: Panel, anchors: pd.DataFrame) -> Iterator[str]:
+    declared = project.settings.experiments.tests
+    running = [test.channel for test in declared if test.status == "live" and test.last_read > panel.last_day]
+    for text in [*anchors.loc[anchors["status"] == "pending", "channel"], *running]:
+        yield from (name for name in _channels_in(text, panel) if name in panel.paid)
+
+
+def _channels_in(text: str, panel: Panel) -> list[str]:
+    return [text] if text in panel.channels else [part.strip() for part in text.split("+")]
