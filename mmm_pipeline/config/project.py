@@ -5,16 +5,17 @@ from datetime import date
 from pathlib import Path
 from typing import Literal
 
-import yaml
-from pydantic import Field, ValidationError
+from pydantic import Field
 
 from ..errors import InputError
 from .base import Section
+from .document import read_document
 from .experiments import ExperimentSettings
 from .model import ModelSettings
 from .operations import GateSettings, ScheduleSettings, TrackingSettings
 from .plan import PlanSettings
-from .sources import SalesSource, SpendSource
+from .problems import validate
+from .sources import ControlSource, Many, SalesSource, Source, SpendSource, Weekday
 
 SETTINGS_FILE = "mmm.yaml"
 
@@ -22,9 +23,13 @@ SETTINGS_FILE = "mmm.yaml"
 class Settings(Section):
     name: str = "mmm"
     sales: SalesSource
-    spend: tuple[SpendSource, ...]
+    spend: Many[SpendSource] = Field(min_length=1)
+    controls: Many[ControlSource] = ()
     anchors: str | None = None
-    exclude_weeks: tuple[date, ...] = ()
+    week_start: Weekday | None = None
+    start: date | None = None
+    end: date | None = None
+    exclude_weeks: Many[date] = ()
     window_weeks: int | None = Field(None, ge=13)
     outcome_kind: Literal["revenue", "count"] = "revenue"
     outcome_label: str | None = None
@@ -37,6 +42,15 @@ class Settings(Section):
     schedule: ScheduleSettings = ScheduleSettings()
     gate: GateSettings = GateSettings()
     tracking: TrackingSettings = TrackingSettings()
+
+    @property
+    def sources(self) -> dict[str, Source]:
+        """Every source, under a short name for its place in mmm.yaml."""
+        return {
+            "sales": self.sales,
+            **{f"spend {number}": source for number, source in enumerate(self.spend, start=1)},
+            **{f"controls {number}": source for number, source in enumerate(self.controls, start=1)},
+        }
 
 
 @dataclass(frozen=True)
@@ -56,8 +70,14 @@ class Project:
 
 
 def load_project(folder: str | Path) -> Project:
-    folder = Path(folder).resolve()
+    folder = Path(folder).expanduser().resolve()
+    if folder.name == SETTINGS_FILE and folder.is_file():
+        folder = folder.parent
     try:
-        return Project(folder, Settings.model_validate(yaml.safe_load((folder / SETTINGS_FILE).read_bytes())))
-    except (OSError, yaml.YAMLError, ValidationError) as error:
-        raise InputError(f"{SETTINGS_FILE}: {error}") from error
+        content = (folder / SETTINGS_FILE).read_bytes()
+    except OSError as error:
+        raise InputError(
+            f"{folder / SETTINGS_FILE} cannot be opened ({error.strerror}). Name the project's folder, "
+            "or start one with: mmm init DIR FILE..."
+        ) from error
+    return Project(folder, validate(Settings, read_document(content, SETTINGS_FILE)))

@@ -37,7 +37,18 @@ def read_delimited(
     except (UnicodeError, pa.ArrowInvalid, csv.Error) as error:
         raise InputError(_explain(name, encoding, error)) from error
     file_of = np.zeros(len(rows), np.int16)
-    return Table(name, header.names, cells, rows, (name,), file_of, delimiter, tuple(sample))
+    return Table(
+        name,
+        header.names,
+        cells,
+        rows,
+        (name,),
+        file_of,
+        delimiter,
+        tuple(sample),
+        encoding,
+        header.index + 1,
+    )
 
 
 def _encoding(path: Path) -> str:

@@ -86,6 +86,7 @@ class Table:
     header: every name in the header row, repeats included; `cells` may hold only some of them.
     rows, file_of: per row, its number as a spreadsheet shows it, and its index in `files`.
     sample: the first text cells of each column, as evidence of how the file writes numbers.
+    delimiter, encoding, header_row: how a text file is laid out. A byte-order mark is not part of `encoding`.
     """
 
     name: str
@@ -96,6 +97,8 @@ class Table:
     file_of: NDArray[np.int16]
     delimiter: str | None = None
     sample: tuple[Sequence[str], ...] = ()
+    encoding: str | None = None
+    header_row: int = 0
 
     def __len__(self) -> int:
         return len(self.rows)

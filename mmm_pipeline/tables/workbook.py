@@ -7,7 +7,14 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CellError,
+    CalamineWorkbook,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from ..errors import InputError, suggest
 from .header import HEAD_ROWS, Header, Wanted, check_header, find_header
@@ -22,9 +29,9 @@ def read_workbook(
     check_limit(name, path.stat().st_size, MAX_WORKBOOK_BYTES, "bytes")
     try:
         with path.open("rb") as file:
-            book = CalamineWorkbook.from_filelike(file, load_merged_cells=False)
+            book = CalamineWorkbook.from_filelike(file)
         sheet, header = _choose_sheet(book, name, expect, sheet)
-        body = book.get_sheet_by_name(sheet).to_python(skip_empty_area=False)[header.index + 1 :]
+        body = _cells(book.get_sheet_by_name(sheet, load_merged_cells=False))[header.index + 1 :]
     except CalamineError as error:
         raise InputError(
             f"{name}: this workbook cannot be opened ({error}). Save it again, without a password."
@@ -53,10 +60,10 @@ def _choose_sheet(
         raise InputError(f'{name}: there is no sheet "{sheet}". {suggest(sheet, book.sheet_names)}')
     headers = {}
     for title in titles:
-        cells = book.get_sheet_by_name(title)
+        cells = book.get_sheet_by_name(title, load_merged_cells=False)
         last_row, last_column = cells.end or (0, 0)
         check_limit(name, (last_row + 1) * (last_column + 1), MAX_WORKBOOK_CELLS, "cells")
-        head = [list(map(_text, row)) for row in cells.to_python(skip_empty_area=False, nrows=HEAD_ROWS)]
+        head = [list(map(_text, row)) for row in _cells(cells, HEAD_ROWS)]
         if header := find_header(head, expect):
             headers[title] = header
     best = max(headers, key=lambda title: headers[title].score, default="")
@@ -69,7 +76,14 @@ def _choose_sheet(
     return best, header
 
 
+def _cells(sheet: CalamineSheet, rows: int | None = None) -> list[list[Any]]:
+    # Errors such as #REF! would otherwise read as blanks.
+    return sheet.to_python(skip_empty_area=False, nrows=rows, preserve_errors=True)
+
+
 def _text(cell: Any) -> str:
+    if isinstance(cell, CellError):
+        return cell.value
     if isinstance(cell, float) and cell.is_integer():
         return str(int(cell))
     return cell.isoformat() if isinstance(cell, date) else tidy(str(cell))
@@ -78,6 +92,7 @@ def _text(cell: Any) -> str:
 def _column(cells: Sequence[Any]) -> Column:
     # The type is part of the key because True == 1.
     seen: dict[tuple[type, Any], int] = {}
+    cells = [cell.value if isinstance(cell, CellError) else cell for cell in cells]
     codes = np.array([seen.setdefault((type(cell), cell), len(seen)) for cell in cells], np.int32)
     stored = np.array([cell if kind in (int, float) else np.nan for kind, cell in seen], float)
     return Column(pa.array([_text(cell) for _, cell in seen], pa.string()), codes, stored)

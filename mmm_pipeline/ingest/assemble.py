@@ -1,0 +1,206 @@
+"""The panel, from each source's weekly figures."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from ..config.sources import ControlSource
+from ..errors import InputError, suggest
+from ..panel import NATIONAL, Floats, Panel
+from ..tables import fold
+from .channels import MAX_CHANNELS, Media
+from .controls import population
+from .measures import Key, Kind, Loaded, Weekly
+from .periods import Periods
+from .wording import each, quoted
+
+MAX_GEOS = 1_000
+MAX_CONTROLS = 500
+
+_RESERVED = ("week", "geo", "outcome")
+
+
+def assemble(weeks: Periods, weekly: Mapping[Loaded, Weekly]) -> Panel:
+    """The first source is the sales, whose geos are the panel's."""
+    sales = next(iter(weekly))
+    geos, outcome = sales.rows.geo.names, weekly[sales]["outcome", "outcome"]
+    _check_count(len(geos), MAX_GEOS, "geos", "Merge them with geo_names")
+    people = _population(sales, weekly)
+    size = people if people is not None else np.abs(np.nanmean(outcome, axis=0)) + np.finfo(float).tiny
+    media = [loaded for loaded in weekly if isinstance(loaded, Media)]
+    shares = each(lambda loaded: _shares(loaded, sales, size / size.sum(), people is not None), media)
+    summed, channels = _add_media(
+        {loaded: (weekly[loaded], share) for loaded, share in zip(media, shares, strict=True)}
+    )
+    controls = _controls(sales, weekly)
+    _check_names(channels, list(controls), summed, people is not None)
+
+    def stack(values: Iterable[Floats]) -> Floats:
+        return np.stack(list(values), axis=-1)
+
+    zero, unknown = np.zeros(outcome.shape), np.full(outcome.shape, np.nan)
+    spend = {name: summed.get(("spend", name), zero) for name in channels}
+    delivered = {name: values for (kind, name), values in summed.items() if kind in ("exposure", "reach")}
+    frequency = {
+        name: values / np.where(delivered[name] > 0, delivered[name], np.inf)
+        for (kind, name), values in summed.items()
+        if kind == "contacts"
+    }
+    return Panel(
+        weeks=pd.DatetimeIndex(weeks.starts.astype("datetime64[ns]")),
+        geos=geos,
+        channels=tuple(channels),
+        outcome=outcome,
+        spend=stack(spend.values()),
+        controls=tuple(controls),
+        control_values=stack(controls.values()) if controls else None,
+        organic=tuple(name for name in channels if ("spend", name) not in summed),
+        exposure=stack((spend | delivered).values()) if delivered else None,
+        frequency=stack(frequency.get(name, unknown) for name in channels) if frequency else None,
+        population=people,
+    )
+
+
+def _check_count(count: int, limit: int, noun: str, advice: str) -> None:
+    if count > limit:
+        raise InputError(f"The data has {count:,} {noun}, past the limit of {limit:,}. {advice}.")
+
+
+def _population(sales: Loaded, sources: Iterable[Loaded]) -> Floats | None:
+    found = [loaded for loaded in sources if loaded.of_kind("population")]
+    if len(found) > 1:
+        raise InputError("mmm.yaml: population is set on more than one source. Keep one.")
+    if not found:
+        return None
+    if not sales.rows.source.geo or not found[0].rows.source.geo:
+        raise InputError("mmm.yaml: population needs geo, on its own source and under sales.")
+    return population(found[0])[_positions(found[0], sales)]
+
+
+def _positions(loaded: Loaded, sales: Loaded) -> list[int]:
+    """Where each of the panel's geos is among the source's own."""
+    own = {fold(name): position for position, name in enumerate(loaded.rows.geo.names)}
+    if lacking := [name for name in sales.rows.geo.names if fold(name) not in own]:
+        raise InputError(
+            f"{loaded.rows.name}: there are no rows for the geo {quoted(lacking)} of {sales.rows.name}. Add them, "
+            "or match the spellings with geo_names."
+        )
+    return [own[fold(name)] for name in sales.rows.geo.names]
+
+
+def _shares(media: Media, sales: Loaded, size: Floats, by_population: bool) -> Floats:
+    """(source's geo, panel's geo): where each geo's figures go. National ones are shared out by size."""
+    rows, geos = media.rows, sales.rows.geo.names
+    if not sales.rows.source.geo:
+        return np.ones((len(rows.geo.names), 1))
+    if not rows.source.geo and not media.source.national and len(geos) > 1:
+        raise InputError(
+            f"mmm.yaml: sales are by geo, but the spend source {rows.name} names no geo column. Set geo on it, "
+            "or national: true to share its spend among the geos."
+        )
+    known = {NATIONAL: size} | dict(zip(map(fold, geos), np.eye(len(geos)), strict=True))
+    if unknown := [name for name in rows.geo.names if fold(name) not in known]:
+        raise InputError(
+            f"{rows.name}: the geo {quoted(unknown)} is not in {sales.rows.name}. {suggest(unknown[0], geos)} "
+            f'Rename it with geo_names: {{"{unknown[0]}": NAME}}, where the name national shares it among all geos, '
+            "or leave it out with where_not."
+        )
+    shares = np.array([known[fold(name)] for name in rows.geo.names])
+    if (np.count_nonzero(shares, axis=1) > 1).any():
+        basis = "population" if by_population else "their mean outcome"
+        rows.notices.append(f"{rows.name}: national figures are shared among the geos by {basis}.")
+    if absent := [name for name, share in zip(geos, shares.sum(axis=0), strict=True) if not share]:
+        rows.notices.append(
+            f"{rows.name}: there are no rows for {quoted(absent)}, where its spend counts as zero."
+        )
+    return shares
+
+
+def _add_media(sources: Mapping[Media, tuple[Weekly, Floats]]) -> tuple[Weekly, list[str]]:
+    """Sums each channel over the sources that have it, under the first spelling met."""
+    spelling: dict[str, str] = {}
+    parts: dict[Key, list[tuple[Media, Floats]]] = {}
+    kinds: dict[str, tuple[Media, set[Kind]]] = {}
+    for media, (weekly, shares) in sources.items():
+        for (kind, own), values in weekly.items():
+            name = spelling.setdefault(fold(own), own)
+            parts.setdefault((kind, name), []).append((media, values @ shares))
+            measured = {other for other, channel in weekly if channel == own}
+            first, expected = kinds.setdefault(name, (media, measured))
+            if measured != expected:
+                raise InputError(
+                    f'"{name}" has {", ".join(sorted(expected))} in {first.rows.name}, but '
+                    f"{', '.join(sorted(measured))} in {media.rows.name}. Measure it alike in both, or rename one."
+                )
+    _check_count(len(spelling), MAX_CHANNELS, "channels", "Group them under channels")
+    for (kind, name), found in parts.items():
+        if kind == "spend":
+            _check_overlap(name, found)
+    summed = {key: np.sum([values for _, values in found], axis=0) for key, found in parts.items()}
+    return summed, [spelling[key] for key in sorted(spelling)]
+
+
+def _check_overlap(name: str, parts: Sequence[tuple[Media, Floats]]) -> None:
+    for index, (media, values) in enumerate(parts):
+        for earlier, others in parts[:index]:
+            both = (values != 0) & (others != 0)
+            if not both.any():
+                continue
+            files = f"{earlier.rows.name} and {media.rows.name}"
+            if np.isclose(values[both], others[both], rtol=1e-3).mean() > 0.5:
+                raise InputError(
+                    f'{files} give the same spend for "{name}" in the same weeks, which would count twice. '
+                    "Keep one, or part them with start and end."
+                )
+            media.rows.notices.append(
+                f'{files} both have spend for "{name}" in the same weeks, and it is summed.'
+            )
+
+
+def _controls(sales: Loaded, weekly: Mapping[Loaded, Weekly]) -> dict[str, Floats]:
+    shape = weekly[sales]["outcome", "outcome"].shape
+    controls: dict[str, Floats] = {}
+    for loaded, figures in weekly.items():
+        source = loaded.rows.source
+        if not isinstance(source, ControlSource) or not source.controls:
+            continue
+        if source.geo and not sales.rows.source.geo:
+            raise InputError(
+                f"mmm.yaml: {loaded.rows.name} has a geo, but sales have none. Remove geo from it."
+            )
+        positions = _positions(loaded, sales) if source.geo else [0] * shape[1]
+        for (kind, name), values in figures.items():
+            if kind == "control" and name in controls:
+                raise InputError(
+                    f'mmm.yaml: two controls are called "{name}". Rename one, as in {{new: column}}.'
+                )
+            if kind == "control":
+                controls[name] = values[:, positions]
+    _check_count(len(controls), MAX_CONTROLS, "controls", "Keep those that matter")
+    return {name: controls[name] for name in sorted(controls, key=fold)}
+
+
+def _check_names(channels: list[str], controls: list[str], summed: Weekly, has_population: bool) -> None:
+    """Every name must be free to head a column of the weekly table."""
+    if not any(kind == "spend" for kind, _ in summed):
+        raise InputError("mmm.yaml: there is no paid channel. Name one under channels in a spend source.")
+    taken = dict.fromkeys(
+        [*_RESERVED, *(["population"] if has_population else [])], "a column of the weekly table"
+    )
+    for kind, name in summed:
+        if kind != "spend":
+            taken[fold(f"{name}_{'frequency' if kind == 'contacts' else 'exposure'}")] = (
+                f'a measure of "{name}"'
+            )
+    problems = []
+    for role, names in (("channel", channels), ("control", controls)):
+        for name in names:
+            if fold(name) in taken:
+                problems.append(
+                    f'The {role} "{name}" has the name of {taken[fold(name)]}. Give it another in mmm.yaml, '
+                    f'as in {role}s: {{{name}_{role}: "{name}"}}.'
+                )
+            taken[fold(name)] = f"a {role}"
+    if problems:
+        raise InputError(*problems)

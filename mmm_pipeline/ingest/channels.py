@@ -1,0 +1,207 @@
+"""Which channel each column or campaign belongs to."""
+
+from dataclasses import dataclass, replace
+from datetime import date
+
+import numpy as np
+
+from ..config.sources import SpendSource
+from ..errors import InputError, suggest
+from ..panel import Floats
+from ..tables import fold
+from ..tables.names import closest_spellings
+from .measures import Kind, Loaded, Measure
+from .patterns import is_pattern, matching, named_columns
+from .repeats import settle_repeats
+from .rows import Fate, Labels, Rows, between
+from .wording import amount, each, listing, quoted
+
+MAX_CHANNELS = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Media(Loaded):
+    """A spend source that has been read. `unmapped` is the spend that belongs to no channel, by its label."""
+
+    source: SpendSource
+    unmapped: dict[str, float]
+
+
+def load_media(key: str, rows: Rows, source: SpendSource, as_of: date | None) -> Media:
+    labels = _channel_of_rows(rows, source) if source.channel_column else None
+    rows.hide_after(as_of)
+    measures = _long_measures(rows, source, labels) if labels else _wide_measures(rows, source)
+    settle_repeats(rows, [measure.values for measure in measures], labels)
+    unmapped = _set_aside_unmapped(rows, source, labels, measures[0].values) if labels else {}
+    return Media(key, rows, (*measures, *_delivery(rows, source, measures, labels)), source, unmapped)
+
+
+def _wide_measures(rows: Rows, source: SpendSource) -> list[Measure]:
+    owners: dict[str, tuple[Kind, str]] = {}
+    rules = [(name, rule.match) for name, own in (source.channels | source.organic).items() for rule in own]
+    for name, pattern in sorted(rules, key=lambda rule: is_pattern(rule[1])):
+        for column, channel in named_columns(rows.table, name, pattern).items():
+            if column in owners and not is_pattern(pattern):
+                raise InputError(
+                    f'mmm.yaml: column "{column}" of {rows.name} is given to both "{owners[column][1]}" and '
+                    f'"{channel}", and would count twice. Keep one.'
+                )
+            owners.setdefault(column, ("exposure" if name in source.organic else "spend", channel))
+    columns = sorted(owners, key=fold)
+    return [
+        Measure.named(kind, column, values * source.scale if kind == "spend" else values, channel)
+        for column, values in zip(columns, each(rows.numbers, columns), strict=True)
+        for kind, channel in [owners[column]]
+    ]
+
+
+def _long_measures(rows: Rows, source: SpendSource, labels: Labels) -> list[Measure]:
+    column = source.amount or ""
+    values = rows.numbers(column)
+    values *= source.scale
+    organic = [code for code, name in enumerate(labels.names) if name in source.organic]
+    if organic and (paid := rows.used & np.isin(labels.codes, organic) & (np.nan_to_num(values) != 0)).any():
+        raise InputError(
+            f"{rows.table.place(int(paid.argmax()), column)}: an organic channel has spend. List it under "
+            "channels instead."
+        )
+    return [Measure("spend", column, values, _only(labels, set(labels.names) - set(source.organic)))]
+
+
+def _only(labels: Labels, names: set[str]) -> Labels:
+    kept = tuple(name for name in labels.names if name in names)
+    if kept == labels.names:
+        return labels
+    position = [kept.index(name) if name in kept else -1 for name in labels.names]
+    return Labels(kept, np.array([*position, -1], np.int32)[labels.codes])
+
+
+def _channel_of_rows(rows: Rows, source: SpendSource) -> Labels:
+    """An exact name beats a pattern, and an earlier pattern beats a later one."""
+    own = Labels.of(rows.table.column(source.channel_column or ""), rows.used, {})
+    if not source.channels:
+        if len(own.names) > MAX_CHANNELS:
+            raise InputError(
+                f'{rows.name}, column "{source.channel_column}": {len(own.names):,} channels are past the limit of '
+                f'{MAX_CHANNELS}. Group them, as in channels: {{search: "Search*"}}.'
+            )
+        if not source.organic:
+            return own
+    folded = [*map(fold, own.names), ""]
+    rules = [(name, rule) for name, listed in (source.channels | source.organic).items() for rule in listed]
+    names: dict[str, int] = {}
+    codes = np.full(len(own.codes), -1, np.int32)
+    # Each label takes the first undated rule that fits, once for all its rows; dated rules are applied by row.
+    by_label = np.full(len(folded), -1, np.int32)
+    for name, rule in sorted(rules, key=lambda named: is_pattern(named[1].match)):
+        found = matching(rule.match, folded)
+        if not found.any():
+            _report_idle_rule(rows, rule.match, own)
+        found &= by_label < 0
+        if name == rule.match and is_pattern(name):
+            for label in np.flatnonzero(found[:-1]):
+                by_label[label] = names.setdefault(own.names[label], len(names))
+        elif rule.start or rule.end:
+            dated = found[own.codes] & between(rows.day, rule.start, rule.end) & (codes < 0)
+            codes[dated] = names.setdefault(name, len(names))
+        elif found.any():
+            by_label[found] = names.setdefault(name, len(names))
+    for label in np.flatnonzero(by_label[:-1] < 0) if not source.channels else ():
+        by_label[label] = names.setdefault(own.names[label], len(names))
+    if not names:
+        raise InputError(
+            f"{rows.name}: no rule under channels matches a row. The labels are {quoted(own.names)}."
+        )
+    return Labels(tuple(names), np.where(codes < 0, by_label[own.codes], codes))
+
+
+def _report_idle_rule(rows: Rows, pattern: str, own: Labels) -> None:
+    rows.notices.append(f'{rows.name}: nothing matches "{pattern}". {suggest(pattern, own.names[:1000])}')
+
+
+def _set_aside_unmapped(rows: Rows, source: SpendSource, labels: Labels, spend: Floats) -> dict[str, float]:
+    stray = rows.used & (labels.codes < 0)
+    if not stray.any():
+        return {}
+    rows.set_aside(stray, Fate.UNMAPPED)
+    column = rows.table.column(source.channel_column or "").take(stray)
+    totals: dict[str, float] = {}
+    for text, total in zip(column.texts, np.bincount(column.codes, np.nan_to_num(spend[stray])), strict=True):
+        totals[text] = totals.get(text, 0) + total
+    totals = {text: total for text, total in sorted(totals.items(), key=lambda item: -item[1]) if total}
+    if "" in totals and not source.channels:
+        row = int(np.argmax(stray & (np.nan_to_num(spend) != 0)))
+        raise InputError(
+            f"{rows.table.place(row, source.channel_column)}: spend without a channel. Fill it in."
+        )
+    if totals:
+        largest = listing(f'"{text}" ({amount(total)})' for text, total in totals.items())
+        rows.notices.append(
+            f"{rows.name}: spend of {amount(sum(totals.values()))} maps to no channel and is left out: {largest}. "
+            'Map it under channels, where other: "*" takes the rest.'
+        )
+    return totals
+
+
+def _delivery(
+    rows: Rows, source: SpendSource, measures: list[Measure], labels: Labels | None
+) -> list[Measure]:
+    """Exposure, or reach with its contacts: reach times frequency, which unlike frequency can be summed."""
+    channels = list(labels.names if labels else dict.fromkeys(each.belongs_to.names[0] for each in measures))
+    exposure, reach, frequency = (
+        _column_per_channel(rows, setting, getattr(source, setting), channels, bool(labels))
+        for setting in ("exposure", "reach", "frequency")
+    )
+    if reach.keys() != frequency.keys():
+        raise InputError(
+            f"mmm.yaml: {quoted(sorted(reach.keys() ^ frequency.keys()))} needs both reach and frequency."
+        )
+    if reach and rows.periods.unit != "week":
+        raise InputError(
+            f"{rows.name}: reach by {rows.periods.unit} cannot be turned into reach by week, since the same people "
+            "are reached again. Export it by week, or use impressions as exposure."
+        )
+
+    def measure(kind: Kind, column: str, columns: dict[str, str]) -> list[Measure]:
+        names = {name for name, own in columns.items() if own == column}
+        values = rows.numbers(column)
+        if (negative := rows.used & (values < 0)).any():
+            raise InputError(
+                f"{rows.table.place(int(negative.argmax()), column)}: {kind} cannot be negative."
+            )
+        if labels:
+            return [Measure(kind, column, values, _only(labels, names))]
+        return [Measure.named(kind, column, values, name) for name in sorted(names)]
+
+    exposure = {name: column for name, column in exposure.items() if name not in reach}
+    found = [
+        each for column in sorted(set(exposure.values())) for each in measure("exposure", column, exposure)
+    ]
+    for name, column in reach.items():
+        [people] = measure("reach", column, {name: column})
+        [often] = measure("contacts", frequency[name], {name: frequency[name]})
+        found += [
+            people,
+            replace(often, values=np.where(people.values == 0, 0, people.values * often.values)),
+        ]
+    return found
+
+
+def _column_per_channel(
+    rows: Rows, setting: str, columns: str | dict[str, str] | None, channels: list[str], is_long: bool
+) -> dict[str, str]:
+    if isinstance(columns, str):
+        if not is_long and len(channels) > 1:
+            raise InputError(
+                f"mmm.yaml: {setting} of {rows.name} needs a column per channel, as in {{tv: {columns}}}."
+            )
+        return dict.fromkeys(channels, columns)
+    return {known_channel(rows, setting, name, channels): column for name, column in (columns or {}).items()}
+
+
+def known_channel(rows: Rows, setting: str, name: str, channels: list[str]) -> str:
+    if not (found := closest_spellings(name, channels)):
+        raise InputError(
+            f'mmm.yaml: "{name}" under {setting} is not a channel of {rows.name}. {suggest(name, channels)}'
+        )
+    return found[0]

@@ -1,0 +1,138 @@
+"""Controls and population, from the sales file or from files of their own."""
+
+from datetime import date
+
+import numpy as np
+import pandas as pd
+
+from ..config.sources import Control, ControlSource
+from ..errors import InputError
+from ..panel import Floats
+from ..tables import MISSING, fold, looks_numeric
+from ..tables.table import Mask
+from .measures import Cells, Loaded, Measure, Weekly
+from .patterns import named_columns
+from .periods import Rollup
+from .repeats import settle_repeats
+from .rows import Labels, Rows
+from .wording import each, listing, quoted
+
+MAX_LEVELS = 60
+
+_FLAGS = dict.fromkeys(["true", "yes", "y", "on", "x"], 1.0) | dict.fromkeys(
+    ["false", "no", "n", "off", ""], 0.0
+)
+
+
+def load_controls(key: str, rows: Rows, source: ControlSource, as_of: date | None) -> Loaded:
+    if not source.controls and not source.population:
+        raise InputError(
+            f'mmm.yaml: the source "{source.file}" under controls names no columns. Add controls: [...].'
+        )
+    rows.hide_after(as_of)
+    measures = control_measures(rows, source)
+    settle_repeats(rows, [measure.values for measure in measures])
+    return Loaded(key, rows, measures)
+
+
+def control_measures(rows: Rows, source: ControlSource) -> tuple[Measure, ...]:
+    columns = []
+    for name, control in source.controls.items():
+        found = named_columns(rows.table, name, control.column)
+        if len(set(found.values())) < len(found):
+            raise InputError(
+                f'{rows.name}: the control "{name}" matches {quoted(found)}. List it without a name.'
+            )
+        columns += [(column, own_name, control) for column, own_name in found.items()]
+    measures = [
+        measure for found in each(lambda column: _measures(rows, *column), columns) for measure in found
+    ]
+    if source.population:
+        measures.append(
+            Measure.named("population", source.population, rows.numbers(source.population), "population")
+        )
+    return tuple(
+        {(measure.kind, measure.belongs_to.names, measure.column): measure for measure in measures}.values()
+    )
+
+
+def _measures(rows: Rows, column: str, name: str, control: Control) -> list[Measure]:
+    cells = rows.table.column(column)
+    if not control.categorical and looks_numeric(cells.texts):
+        values = rows.numbers(column)
+        if (values[~np.isnan(values)] == 1).all():  # A flag that is left blank when it is off.
+            values = np.nan_to_num(values)
+        return [Measure.named("control", column, values, name)]
+    if not control.categorical and all(fold(text) in _FLAGS for text in cells.texts):
+        flags = np.array([_FLAGS[fold(text)] for text in cells.texts])
+        return [Measure.named("control", column, flags[cells.codes], name)]
+    levels = Labels.of(cells, rows.used, dict.fromkeys(MISSING - {"na"}, ""))
+    if len(levels.names) > MAX_LEVELS:
+        raise InputError(
+            f'{rows.name}, column "{column}": a text control may have {MAX_LEVELS} values, and this has '
+            f"{len(levels.names):,}, such as {quoted(levels.names, 2)}. Group them, or correct the numbers."
+        )
+    # The baseline stands for blank cells or, if there are none, for the commonest value.
+    counts = np.bincount(levels.codes[rows.used] + 1, minlength=1)
+    usual = -1 if counts[0] else int(counts.argmax()) - 1
+    measures = [
+        Measure.named("control", column, (levels.codes == code).astype(float), f"{name}_{level}")
+        for code, level in enumerate(levels.names)
+        if code != usual
+    ]
+    made = listing(measure.belongs_to.names[0] for measure in measures) or "none, as it never changes"
+    rows.notices.append(f'{rows.name}: the text column "{column}" becomes indicators: {made}.')
+    return measures
+
+
+def controls_span(loaded: Loaded) -> tuple[np.datetime64, np.datetime64]:
+    return loaded.span(np.any([cells.filled.any(axis=1) for cells in loaded.cells.values()], axis=0))
+
+
+def weekly_controls(loaded: Loaded, source: ControlSource, rollup: Rollup, excluded: Mask) -> Weekly:
+    summed = {
+        own_name
+        for name, control in source.controls.items()
+        for own_name in named_columns(loaded.rows.table, name, control.column).values()
+        if control.rollup == "sum"
+    }
+
+    def weekly(name: str) -> Floats:
+        values = _roll_up(loaded.cells["control", name], name in summed, source, rollup)
+        gaps = np.isnan(values).any(axis=1)
+        if (gaps & ~excluded).any() or gaps.all():
+            raise InputError(
+                f'{loaded.rows.name}: the control "{name}" has no value in the week of '
+                f"{listing(rollup.weeks.starts[gaps & ~excluded])}. Fill it in, set missing_controls: zero or "
+                "previous, or list the weeks in exclude_weeks."
+            )
+        return np.where(np.isnan(values), np.nanmean(values, axis=0), values) if gaps.any() else values
+
+    names = list(loaded.of_kind("control"))
+    return {("control", name): values for name, values in zip(names, each(weekly, names), strict=True)}
+
+
+def _roll_up(cells: Cells, is_sum: bool, source: ControlSource, rollup: Rollup) -> Floats:
+    values = np.where(cells.filled > 0, cells.total, np.nan) if is_sum else cells.mean
+    if source.missing_controls == "previous":
+        values = pd.DataFrame(values).ffill().to_numpy()
+    if source.missing_controls == "zero":
+        return rollup.total(values if is_sum else values * rollup.periods.lengths[:, None] / 7)
+    mean = rollup.mean(values)
+    weekly = np.where(np.isnan(mean), np.nan, rollup.total(values)) if is_sum else mean
+    if source.missing_controls == "previous":
+        after = rollup.weeks.starts > rollup.periods.ends[-1]
+        weekly[after] = values[-1] * (7 / rollup.periods.lengths[-1] if is_sum else 1)
+    return weekly
+
+
+def population(loaded: Loaded) -> Floats:
+    """(geo,): the mean over the source's rows."""
+    cells, rows = loaded.cells["population", "population"], loaded.rows
+    people = cells.total.sum(axis=0) / np.maximum(cells.filled.sum(axis=0), 1)
+    if (people <= 0).any():
+        geos = [geo for geo, count in zip(rows.geo.names, people, strict=True) if count <= 0]
+        raise InputError(
+            f"{rows.name}: the population of {quoted(geos)} is blank or not above zero. Fill it in."
+        )
+    return np.asarray(people)

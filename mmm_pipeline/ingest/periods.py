@@ -1,0 +1,143 @@
+"""Days, weeks and months, and how they fall into the modelled weeks."""
+
+import calendar
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..config.sources import Period, Source
+from ..errors import InputError
+from ..panel import Floats
+from ..tables import Table
+from ..tables.table import Mask
+
+type Days = NDArray[np.datetime64]
+
+DAY = np.timedelta64(1, "D")
+WEEK = np.timedelta64(7, "D")
+
+
+def weekday(days: Days | np.datetime64) -> NDArray[np.int64]:
+    """Monday is 0."""
+    return np.asarray((days.astype(np.int64) + 3) % 7)
+
+
+def weekday_name(day: np.datetime64) -> str:
+    return calendar.day_name[int(weekday(day))]
+
+
+def distinct_days(days: Days) -> Days:
+    first = days.min()
+    return np.asarray(first + np.flatnonzero(np.bincount((days - first).view(np.int64))) * DAY)
+
+
+@dataclass(frozen=True, eq=False)
+class Periods:
+    """Consecutive days, weeks or months. `edges` holds each one's first day, and then the day after the last."""
+
+    unit: Period
+    edges: Days
+
+    def __len__(self) -> int:
+        return len(self.edges) - 1
+
+    @classmethod
+    def weeks(cls, first: np.datetime64, last: np.datetime64, first_weekday: int) -> "Periods":
+        """The weeks that touch the days from `first` to `last`."""
+        start = first - (int(weekday(first)) - first_weekday) % 7 * DAY
+        return cls("week", np.arange(start, last + WEEK + DAY, WEEK))
+
+    @classmethod
+    def around(cls, days: Days, unit: Period, labelled_by_end: bool) -> "Periods":
+        """The periods from the one that the first of `days` labels to the one that the last does."""
+        first, last = days.min(), days.max()
+        if unit == "day":
+            return cls(unit, np.arange(first, last + 2 * DAY))
+        if unit == "week":
+            return cls.weeks(first, last, int(weekday(first + DAY if labelled_by_end else first)))
+        months = np.arange(first.astype("M8[M]"), last.astype("M8[M]") + np.timedelta64(2, "M"))
+        return cls(unit, months.astype("M8[D]"))
+
+    @property
+    def starts(self) -> Days:
+        return self.edges[:-1]
+
+    @property
+    def ends(self) -> Days:
+        return self.edges[1:] - DAY
+
+    @cached_property
+    def lengths(self) -> NDArray[np.int64]:
+        return np.diff(self.edges).astype(np.int64)
+
+    def index(self, days: Days) -> NDArray[np.int32]:
+        """The period that holds each day, or -1."""
+        by_day = np.repeat(np.arange(len(self), dtype=np.int32), self.lengths)
+        offsets = (days - self.edges[0]).view(np.int64) + 1
+        return np.pad(by_day, 1, constant_values=-1).take(offsets, mode="clip")
+
+
+@dataclass(frozen=True, eq=False)
+class Rollup:
+    """Every overlap of a source's periods with the weeks: `days[i]` of `period[i]` lie in `week[i]`."""
+
+    periods: Periods
+    weeks: Periods
+    period: NDArray[np.int32]
+    week: NDArray[np.int32]
+    days: NDArray[np.int64]
+
+    @classmethod
+    def between(cls, periods: Periods, weeks: Periods) -> "Rollup":
+        cuts = np.union1d(periods.edges, weeks.edges)
+        period, week = periods.index(cuts[:-1]), weeks.index(cuts[:-1])
+        both = (period >= 0) & (week >= 0)
+        return cls(periods, weeks, period[both], week[both], np.diff(cuts).astype(np.int64)[both])
+
+    def total(self, values: Floats) -> Floats:
+        """(period, geo) to (week, geo). A period's value is spread evenly over its days, and NaN adds nothing."""
+        return self._add(np.nan_to_num(values), self.days / self.periods.lengths[self.period])
+
+    def mean(self, values: Floats) -> Floats:
+        """(period, geo) to (week, geo), over the days that have a value."""
+        with np.errstate(invalid="ignore"):
+            return self._add(np.nan_to_num(values), self.days / 7) / self._add(
+                ~np.isnan(values), self.days / 7
+            )
+
+    def share_within(self, weeks: Mask) -> Floats:
+        """Per period, the share of its days that lie in these weeks."""
+        days = np.bincount(self.period, self.days * weeks[self.week], len(self.periods))
+        return np.asarray(days / self.periods.lengths)
+
+    def _add(self, values: Floats | Mask, weights: Floats) -> Floats:
+        weekly = np.zeros((len(self.weeks), values.shape[1]))
+        np.add.at(weekly, self.week, values[self.period] * weights[:, None])
+        return weekly
+
+
+def find_periods(table: Table, source: Source, days: Days, used: Mask) -> Periods:
+    """The periods of a source, from the spacing of its dates unless it states them."""
+    distinct = distinct_days(days[used])
+    unit = source.period or _unit(distinct)
+    usual = int(np.bincount(weekday(distinct)).argmax())
+    if unit == "week" and (weekday(distinct) != usual).any():
+        row = int(np.argmax(used & (weekday(days) != usual)))
+        raise InputError(
+            f"{table.place(row, source.date)}: {days[row]} is a {weekday_name(days[row])}, but the other weeks "
+            f"are dated on {calendar.day_name[usual]}s. Correct the date, or set period: day if each row is one day."
+        )
+    return Periods.around(distinct, unit, source.week_label == "end")
+
+
+def _unit(distinct: Days) -> Period:
+    gaps = np.diff(distinct).astype(np.int64)
+    per_weekday = np.bincount(weekday(distinct))
+    if per_weekday.max() == len(distinct) and not (len(gaps) > 1 and gaps.min() >= 28 >= np.median(gaps) - 7):
+        return "week"
+    if gaps.min() >= 25 and np.median(gaps) <= 35:
+        return "month"
+    nearly_weekly = np.mean(gaps == 7) >= 0.5 or np.count_nonzero(per_weekday) <= 2
+    return "week" if nearly_weekly and len(distinct) >= 5 else "day"

@@ -1,0 +1,95 @@
+"""Reads a project's sources into the panel. Nothing here writes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+
+import pandas as pd
+
+from ..config import Project, Settings
+from ..config.sources import ControlSource, SalesSource, Source, SpendSource
+from ..panel import Panel
+from ..results import Check
+from ..tables.table import Mask
+from .assemble import assemble
+from .channels import Media, load_media
+from .controls import load_controls, weekly_controls
+from .files import load_table
+from .measures import Loaded, Weekly
+from .periods import Periods, Rollup
+from .readiness import readiness_checks
+from .rows import read_rows
+from .sales import load_sales, weekly_outcome
+from .spend import weekly_media
+from .weeks import excluded_weeks, modelled_weeks
+from .wording import each
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """The panel, and how it came about. `weekly` holds each source's rows and its part of the panel."""
+
+    panel: Panel
+    notices: tuple[str, ...]
+    settings: Settings
+    weeks: Periods
+    weekly: Mapping[Loaded, Weekly]
+
+    @cached_property
+    def checks(self) -> tuple[Check, ...]:
+        """Whether the data can support a model: one check for each name in `READINESS_CHECKS`."""
+        unmapped = {each.rows.name: each.unmapped for each in self.weekly if isinstance(each, Media)}
+        return readiness_checks(self.panel, self.settings, unmapped)
+
+    @property
+    def sources(self) -> pd.DataFrame:
+        """What was understood of each source."""
+        return pd.DataFrame(
+            {
+                "source": loaded.key,
+                "file": loaded.rows.name,
+                "rows": int(loaded.rows.used.sum()),
+                "period": loaded.rows.periods.unit,
+                "first": str(loaded.rows.periods.starts[0]),
+                "last": str(loaded.rows.periods.ends[-1]),
+            }
+            for loaded in self.weekly
+        )
+
+
+def read_project(project: Project, as_of: date | None = None) -> Reading:
+    """With `as_of`, only the days, weeks and months that were over by then."""
+    settings = project.settings
+    sales, *others = each(lambda named: _load(project, *named, as_of), settings.sources.items())
+    media = [loaded for loaded in others if isinstance(loaded, Media)]
+    controls = [loaded for loaded in others if not isinstance(loaded, Media)]
+    weeks, period_notices = modelled_weeks(settings, sales, media, controls)
+    excluded, exclusion_notices = excluded_weeks(settings, weeks)
+    sources = [sales, *others]
+    weekly = dict(zip(sources, each(lambda loaded: _weekly(loaded, weeks, excluded), sources), strict=True))
+    panel = assemble(weeks, weekly)
+    notices = [*period_notices, *exclusion_notices, *(text for each in sources for text in each.rows.notices)]
+    return Reading(panel, tuple(dict.fromkeys(notices)), settings, weeks, weekly)
+
+
+def _load(project: Project, key: str, source: Source, as_of: date | None) -> Loaded:
+    rows = read_rows(load_table(project.folder, source), source)
+    if isinstance(source, SpendSource):
+        return load_media(key, rows, source, as_of)
+    if isinstance(source, SalesSource):
+        beside = [other.channel_column for other in project.settings.spend if other.file == source.file]
+        return load_sales(rows, source, [name for name in beside if name and rows.table.find(name)], as_of)
+    assert isinstance(source, ControlSource)
+    return load_controls(key, rows, source, as_of)
+
+
+def _weekly(loaded: Loaded, weeks: Periods, excluded: Mask) -> Weekly:
+    source, rollup = loaded.rows.source, Rollup.between(loaded.rows.periods, weeks)
+    if isinstance(loaded, Media):
+        return weekly_media(loaded, rollup, excluded)
+    weekly: Weekly = {}
+    if isinstance(source, SalesSource):
+        weekly["outcome", "outcome"] = weekly_outcome(loaded, source, rollup, excluded)
+    assert isinstance(source, ControlSource)
+    return weekly | weekly_controls(loaded, source, rollup, excluded)

@@ -1,0 +1,96 @@
+"""The outcome."""
+
+from collections.abc import Collection
+from datetime import date
+
+import numpy as np
+
+from ..config.sources import SalesSource
+from ..errors import InputError
+from ..panel import Floats
+from ..tables.table import Mask
+from .controls import control_measures
+from .measures import Loaded, Measure
+from .periods import WEEK, Rollup
+from .repeats import cell_keys, count_once, settle_repeats
+from .rows import Rows
+from .wording import counted, each, listing
+
+LATE = 4 * WEEK
+"""A geo or a channel that stops this shortly before the rest of its file is late, not over."""
+
+
+def load_sales(
+    rows: Rows, source: SalesSource, channel_columns: Collection[str], as_of: date | None
+) -> Loaded:
+    """`channel_columns` are those by which spend sources split the same file."""
+    rows.hide_after(as_of)
+    factors = each(rows.numbers, filter(None, (source.outcome, source.outcome_times)))
+    # No conversions have no value per conversion.
+    outcome = np.where(factors[0] == 0, 0, np.prod(factors, axis=0)) * source.scale
+    settle_repeats(rows, [outcome])
+    if channel_columns and source.repeats == "refuse":
+        _count_once_if_copied(rows, outcome)
+    measure = Measure.named("outcome", source.outcome, outcome, "outcome")
+    return Loaded("sales", rows, (measure, *control_measures(rows, source)))
+
+
+def _count_once_if_copied(rows: Rows, outcome: Floats) -> None:
+    before = rows.used.sum()
+    try:
+        count_once(rows, cell_keys(rows), [outcome])
+    except InputError:
+        return  # The figures differ by channel, so they are parts of a whole.
+    if rows.used.sum() < before:
+        rows.notices.append(
+            f"{rows.name}: each date's outcome is the same on every channel's row, and counts once."
+        )
+
+
+def sales_span(sales: Loaded) -> tuple[np.datetime64, np.datetime64]:
+    filled = sales.cells["outcome", "outcome"].filled > 0
+    first, last = sales.span(filled.any(axis=1))
+    if filled.all(axis=1).any():
+        _, last_of_all = sales.span(filled.all(axis=1))
+        return first, last_of_all if last - last_of_all <= LATE else last
+    return first, last
+
+
+def weekly_outcome(sales: Loaded, source: SalesSource, rollup: Rollup, excluded: Mask) -> Floats:
+    """(week, geo), with NaN in excluded weeks. A gap in any other week is refused."""
+    cells, rows = sales.cells["outcome", "outcome"], sales.rows
+    gaps = ((cells.filled == 0) & ~sales.closed[:, None]) | (cells.blank > 0)
+    weekly_gaps = (rollup.total(gaps.astype(float)) > 0) & ~excluded[:, None]
+    if weekly_gaps.any() and source.missing == "refuse":
+        raise InputError(*_gap_problems(sales, rollup, gaps & (rollup.share_within(~excluded) > 0)[:, None]))
+    if weekly_gaps.any():
+        weeks = counted(weekly_gaps.any(axis=1).sum(), "week")
+        rows.notices.append(f"{rows.name}: missing sales in {weeks} count as zero, as missing: zero asks.")
+    if sales.closed.any():
+        rows.notices.append(f"{rows.name}: some days of the week never have sales, and count as closed.")
+    outcome = np.where(excluded[:, None], np.nan, rollup.total(cells.total))
+    if (negative := (outcome < 0).any(axis=1)).any():
+        rows.notices.append(
+            f"{rows.name}: sales are negative in the week of {listing(rollup.weeks.starts[negative])}, "
+            "and are used as they are."
+        )
+    return outcome
+
+
+def _gap_problems(sales: Loaded, rollup: Rollup, gaps: Mask) -> list[str]:
+    rows, measure = sales.rows, sales.measures[0]
+    problems = []
+    for period, geo in np.argwhere(gaps)[:5]:
+        blank = rows.used & (rows.period == period) & (rows.geo.codes == geo) & np.isnan(measure.values)
+        when = f"the {rows.periods.unit} of {rows.periods.starts[period]}"
+        when += f" in {rows.geo.names[geo]}" if rows.source.geo else ""
+        problems.append(
+            f"{rows.table.place(int(blank.argmax()), measure.column)}: sales are blank for {when}."
+            if blank.any()
+            else f"{rows.name}: sales are missing for {when}."
+        )
+    weeks = rollup.weeks.starts[(rollup.total(gaps.astype(float)) > 0).any(axis=1)]
+    advice = f"Fill them in, or leave the weeks out with exclude_weeks: [{listing(weeks, 12)}]."
+    if rows.periods.unit == "day" or rows.source.geo:
+        advice += " If nothing was sold then, set missing: zero under sales."
+    return [*problems, f"{rows.name}: sales are incomplete in {counted(len(weeks), 'week')}. {advice}"]

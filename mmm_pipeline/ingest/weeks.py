@@ -1,0 +1,152 @@
+"""The modelled weeks: the day they start on, and the first and last that the sources cover."""
+
+from collections.abc import Sequence
+from typing import get_args
+
+import numpy as np
+
+from ..config import Settings
+from ..config.sources import ControlSource, Weekday
+from ..errors import InputError
+from ..tables.table import Mask
+from .channels import Media
+from .controls import controls_span
+from .measures import Loaded
+from .periods import DAY, Periods, weekday, weekday_name
+from .sales import sales_span
+from .spend import Limit, media_ends, media_start
+from .wording import counted, each, listing
+
+MAX_WEEKS = 1_560
+
+_WEEKDAYS: tuple[str, ...] = get_args(get_args(Weekday.__value__)[0])
+
+
+def modelled_weeks(
+    settings: Settings, sales: Loaded, media: Sequence[Media], controls: Sequence[Loaded]
+) -> tuple[Periods, list[str]]:
+    """The whole weeks that every active source covers, and notices of what that leaves out."""
+    sources = [sales, *media, *controls]
+    first_weekday = _first_weekday(settings, sources)
+    starts, ends = _limits(sales, media, controls)
+    notices = _left_out(starts, ends, first_weekday)
+    if settings.start:
+        starts.append(Limit(np.datetime64(settings.start), f"start is {settings.start}"))
+    if settings.end:
+        ends.append(Limit(np.datetime64(settings.end), f"end is {settings.end}"))
+    first, last = max(starts, key=_day), min(ends, key=_day)
+    if not len(weeks := _whole_weeks(first.day, last.day, first_weekday)):
+        raise InputError(f"The sources have no whole week in common: {first.reason}, and {last.reason}.")
+    if settings.window_weeks and len(weeks) > settings.window_weeks:
+        weeks = Periods("week", weeks.edges[-settings.window_weeks - 1 :])
+    if len(weeks) > MAX_WEEKS:
+        raise InputError(
+            f"{sales.rows.name}: the {len(weeks):,} weeks from {weeks.starts[0]} are past the limit of "
+            f"{MAX_WEEKS:,}. Check the dates, or set window_weeks."
+        )
+    chosen = (
+        first.reason.startswith("start is") or len(weeks) == settings.window_weeks,
+        last.reason.startswith("end is"),
+    )
+    return weeks, [
+        notice for notice, by_choice in zip(notices, chosen, strict=True) if notice and not by_choice
+    ]
+
+
+def excluded_weeks(settings: Settings, weeks: Periods) -> tuple[Mask, list[str]]:
+    """Any day of a week excludes that week."""
+    index = weeks.index(np.array(settings.exclude_weeks, "datetime64[D]"))
+    excluded = np.isin(np.arange(len(weeks)), index)
+    if excluded.all():
+        raise InputError("mmm.yaml: exclude_weeks leaves no week to model.")
+    notices = []
+    if excluded.any():
+        notices.append(
+            f"The outcome is left out in the week of {listing(weeks.starts[excluded])}, as exclude_weeks asks."
+        )
+    if outside := [day for day, week in zip(settings.exclude_weeks, index, strict=True) if week < 0]:
+        notices.append(f"exclude_weeks: {listing(outside)} is outside the modelled period.")
+    return excluded, notices
+
+
+def _day(limit: Limit) -> np.datetime64:
+    return limit.day
+
+
+def _whole_weeks(first: np.datetime64, last: np.datetime64, first_weekday: int) -> Periods:
+    edges = Periods.weeks(first, max(first, last), first_weekday).edges
+    whole = edges[(edges >= first) & (edges <= last + DAY)]
+    return Periods("week", whole if whole.size else edges[:1])
+
+
+def _limits(
+    sales: Loaded, media: Sequence[Media], controls: Sequence[Loaded]
+) -> tuple[list[Limit], list[Limit]]:
+    spans = [(sales, sales_span(sales))]
+    for loaded in controls:
+        if isinstance(loaded.rows.source, ControlSource) and loaded.rows.source.missing_controls == "refuse":
+            spans += [(loaded, controls_span(loaded))] if loaded.of_kind("control") else []
+    starts = [Limit(first, f"{loaded.rows.name} starts on {first}") for loaded, (first, _) in spans]
+    ends = [Limit(last, f"{loaded.rows.name} stops on {last}") for loaded, (_, last) in spans]
+    # Only the earliest spend source limits the start: one that begins later is a launch.
+    begun = [Limit(day, f"{each.rows.name} starts on {day}") for each in media if (day := media_start(each))]
+    if not begun:
+        raise InputError(
+            f"{listing(each.rows.name for each in media)}: there is no spend up to the date asked for."
+        )
+    return [*starts, min(begun, key=_day)], [
+        *ends,
+        *(end for found in each(media_ends, media) for end in found),
+    ]
+
+
+def _left_out(starts: list[Limit], ends: list[Limit], first_weekday: int) -> tuple[str, str]:
+    """What is lost at each end of the period, if anything."""
+    first, last = max(starts, key=_day), min(ends, key=_day)
+    modelled = _whole_weeks(first.day, last.day, first_weekday)
+    before = -int((min(starts, key=_day).day - modelled.edges[0]) / DAY // 7)
+    after = int((max(ends, key=_day).day - modelled.edges[-1]) / DAY // 7) + 1
+
+    def notice(count: int, limit: Limit, end: str, is_whole: bool) -> str:
+        if count <= 0:
+            return ""
+        if count == 1 and not is_whole:
+            return f"The {end} week is unfinished and is left out, since {limit.reason}."
+        return f"The period leaves out the {end} {counted(count, 'week')} of data, since {limit.reason}."
+
+    return (
+        notice(before, first, "first", first.day == modelled.edges[0]).replace("unfinished", "incomplete"),
+        notice(after, last, "last", last.day + DAY == modelled.edges[-1]),
+    )
+
+
+def _first_weekday(settings: Settings, sources: Sequence[Loaded]) -> int:
+    weekly = [
+        each.rows for each in sources if each.rows.periods.unit == "week" and not each.rows.source.spread
+    ]
+    if settings.week_start:
+        first, authority = _WEEKDAYS.index(settings.week_start), "week_start in mmm.yaml"
+    elif weekly:
+        first, authority = int(weekday(weekly[0].periods.starts[0])), weekly[0].name
+    else:
+        first, authority = 0, ""
+    problems = [
+        f"{each.rows.name}: its rows are months, and the model needs weeks. Export it by day or week, or set "
+        "spread: true on the source to share each month evenly over its days."
+        for each in sources
+        if each.rows.periods.unit == "month" and not each.rows.source.spread
+        if each.of_kind("outcome") or isinstance(each, Media)
+    ]
+    for rows in weekly:
+        start = rows.periods.starts[0]
+        if (offset := (first - int(weekday(start))) % 7) != 0:
+            earlier = rows.name if offset == 1 else authority
+            label = f"If the dates in {earlier} are each week's last day, set week_label: end on it. Otherwise set"
+            problems.append(
+                f"{rows.name} has weeks that start on {weekday_name(start)}, but those of {authority} start on "
+                f"{_WEEKDAYS[first].title()}. {label if offset in (1, 6) else 'Set'} spread: true on {rows.name} "
+                "to share each week evenly over its days."
+            )
+    if problems:
+        raise InputError(*dict.fromkeys(problems))
+    return first

@@ -1,0 +1,37 @@
+"""Pieces that messages about data share."""
+
+from collections.abc import Callable, Iterable
+
+from ..errors import InputError
+
+
+def listing(items: Iterable[object], shown: int = 5) -> str:
+    """The first few items, and how many more there are."""
+    texts = [str(item) for item in items]
+    rest = f" and {len(texts) - shown:,} more" if len(texts) > shown else ""
+    return ", ".join(texts[:shown]) + rest
+
+
+def quoted(names: Iterable[str], shown: int = 5) -> str:
+    return listing((f'"{name}"' for name in names), shown)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def amount(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+
+
+def each[Item, Result](step: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """The step's result for every item, or one error with the problems of them all."""
+    results, problems = [], list[str]()
+    for item in items:
+        try:
+            results.append(step(item))
+        except InputError as error:
+            problems += error.problems
+    if problems:
+        raise InputError(*dict.fromkeys(problems))
+    return results
