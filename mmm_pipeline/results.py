@@ -1,6 +1,6 @@
 """The shape in which every analysis hands back what it found."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Literal
 
@@ -30,6 +30,11 @@ class Findings:
 
     tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)
     checks: tuple[Check, ...] = ()
+
+    @classmethod
+    def join(cls, parts: Sequence["Findings"]) -> "Findings":
+        tables = {name: table for part in parts for name, table in part.tables.items()}
+        return cls(tables, tuple(check for part in parts for check in part.checks))
 
 
 def checks_table(checks: Iterable[Check]) -> pd.DataFrame:

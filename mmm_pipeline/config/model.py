@@ -92,6 +92,12 @@ class SamplerSettings(Section):
     retries: int = Field(2, ge=0, le=4)
 
 
+class ValidationSettings(Section):
+    origins: int = Field(3, ge=0, le=52)
+    horizon: int = Field(8, ge=1, le=52)
+    specifications: bool = True
+
+
 class ModelSettings(Section):
     form: Literal["blend", "additive", "multiplicative"] = "blend"
     bias_terms: bool = True
@@ -108,6 +114,7 @@ class ModelSettings(Section):
     priors: Priors = Priors()
     channels: dict[str, ChannelSettings] = Field(default_factory=dict)
     sampler: SamplerSettings = SamplerSettings()
+    validation: ValidationSettings = ValidationSettings()
 
     def of_channel(self, channel: str, setting: str) -> Any:
         """A setting as it applies to one channel."""

@@ -3,6 +3,6 @@
 from .checks import check_settings
 from .diagnostics import Diagnostics
 from .fit import Fit
-from .fitting import fit_model, prior_fit
+from .fitting import fit_model, prior_fit, quick_fits
 
-__all__ = ["Diagnostics", "Fit", "check_settings", "fit_model", "prior_fit"]
+__all__ = ["Diagnostics", "Fit", "check_settings", "fit_model", "prior_fit", "quick_fits"]

@@ -20,6 +20,7 @@ from .response import Cells, Curves, carry_over, replayed, respond, response, so
 
 _CELLS_AT_ONCE = 200_000  # times draws: small enough to stay in the processor's cache
 _NUDGE = 0.01
+_BASELINE_DRAWS = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -181,11 +182,28 @@ class Fit:
 
         The kinds are baseline, season, control, holiday, event, channel and noise; they add up to the outcome.
         """
-        return outcome.decomposition(self)
+        return outcome.decomposition(*self._recovered)
 
     def baseline_draws(self) -> Floats:
         """(draw, week): the outcome with no media and no noise, over all geos."""
-        return outcome.baseline_draws(self)
+        return outcome.baseline_draws(*self._recovered)
+
+    def noise_draws(self) -> tuple[Floats, Floats]:
+        """(draw, week) each, over all geos: the white noise in the outcome, and fresh noise of the fitted size."""
+        return outcome.noise_draws(*self._recovered)
+
+    def simulate_outcome(self) -> Floats:
+        """(draw, week): the outcome over all geos under a baseline drawn from its prior."""
+        return outcome.simulate(self)
+
+    def on_panel(self, panel: Panel) -> "Fit":
+        """The same ROAS and curves on a later panel of the same structure, to predict its experiments."""
+        values = {name: values for name, values in self.values.items() if name not in storage.DERIVED}
+        return replace(self, design=replace(self.design, panel=panel, anchors=()), values=values)
+
+    def all_values(self) -> dict[str, Floats]:
+        """The parameters, and what is solved from them."""
+        return self.values | self._derived
 
     def save(self, path: Path) -> None:
         """As NetCDF that ArviZ opens, with the panel, the settings and the anchors."""
@@ -203,8 +221,13 @@ class Fit:
         return (self.select(slice(start, start + step)) for start in range(0, self.draws, step))
 
     @cached_property
+    def _recovered(self) -> tuple["Fit", outcome.Recovered]:
+        few = self.thin(_BASELINE_DRAWS)
+        return few, outcome.recover(few)
+
+    @cached_property
     def _derived(self) -> dict[str, Floats]:
-        names = ("coefficient", "elasticity", "geo_contribution")
+        names = tuple(storage.DERIVED)
         if names[0] in self.values:
             return {name: self.values[name] for name in names}
         cells, found = self.design.history, []
@@ -218,7 +241,3 @@ class Fit:
         return {
             name: np.concatenate(parts) for name, parts in zip(names, zip(*found, strict=True), strict=True)
         }
-
-    def all_values(self) -> dict[str, Floats]:
-        """The parameters, and what is solved from them."""
-        return self.values | self._derived

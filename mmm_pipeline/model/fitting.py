@@ -1,6 +1,8 @@
 """Fits the model."""
 
-from collections.abc import Iterable, Iterator
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -15,6 +17,8 @@ from .evidence import with_error_for_weight
 from .fit import Fit
 from .parameters import unpack
 from .schema import ROAS_LEVEL_SD
+
+_QUICK = {"chains": 1, "tune": 100, "draws": 200}
 
 
 def fit_model(
@@ -42,6 +46,25 @@ def fit_model(
         if diagnostics.converged:
             break
     return _fit(design, calibrated, chains.scores, diagnostics, chains.stats)
+
+
+def quick_fits(requests: Sequence[tuple[Panel, ModelSettings, Sequence[Anchor], bool]]) -> list[Fit]:
+    """Rough fits for comparisons, side by side: one short chain each, whose medians are good to a tenth of an SD.
+
+    A request is a panel, settings, anchors with errors, and whether the model is the calibrated one.
+    """
+    from .sampling import sample
+
+    def fit(panel: Panel, settings: ModelSettings, anchors: Sequence[Anchor], calibrated: bool) -> Fit:
+        design = Design(
+            panel, settings, tuple(anchors) if calibrated else (), calibrated and settings.bias_terms
+        )
+        chains = sample(design.structure, design.arrays(), settings.sampler.model_copy(update=_QUICK))
+        unchecked = Diagnostics(np.inf, (0.0,) * len(panel.channels), 0, _QUICK["draws"], 0.0, chains.seconds)
+        return _fit(design, calibrated, chains.scores, unchecked, chains.stats)
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return list(pool.map(lambda request: fit(*request), requests))
 
 
 def prior_fit(panel: Panel, settings: ModelSettings, draws: int = 1000) -> Fit:

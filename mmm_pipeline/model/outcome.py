@@ -15,15 +15,12 @@ from .parameters import noise_of, prior_precisions, unexplained
 from .response import Cells
 from .schema import MISSING_SD
 
-SUMMARY_DRAWS = 200
-
 
 class Posterior(Protocol):
     @property
     def design(self) -> Design: ...
     @property
     def values(self) -> dict[str, Floats]: ...
-    def thin(self, draws: int) -> "Posterior": ...
     def responses(self, cells: Cells) -> Iterator[Floats]: ...
 
 
@@ -66,15 +63,36 @@ def recover(fit: Posterior) -> Recovered:
     return Recovered(channels, media, coefficients, left, np.linalg.inv(data.rotation) @ noise @ data.basis.T)
 
 
-def baseline_draws(fit: Posterior) -> Floats:
-    fit = fit.thin(SUMMARY_DRAWS)
-    found = recover(fit)
+def noise_draws(fit: Posterior, found: Recovered) -> tuple[Floats, Floats]:
+    data, rng = fit.design.outcome, np.random.default_rng(fit.design.settings.sampler.seed + 2)
+    sd = np.sqrt(fit.values["noise"] ** 2 @ data.loading.T)[..., None]
+    fresh = np.linalg.inv(data.rotation) @ (sd * rng.standard_normal(found.noise.shape))
+    return (found.noise * data.demand).sum(axis=1), (fresh * data.demand).sum(axis=1)
+
+
+def simulate(fit: Posterior) -> Floats:
+    design, values, data = fit.design, fit.values, fit.design.outcome
+    rng = np.random.default_rng(design.settings.sampler.seed + 3)
+    sd = np.sqrt(variances(noise_of(values), data.cosines, data.level, data.loading))
+    scale = prior_precisions(np, values, design.linear.base_scale, design.linear.scale_map) ** -0.5
+    share = (
+        np.linalg.inv(data.rotation) @ rng.normal(0, sd) @ data.basis.T
+        + LEVEL_MEAN
+        - design.drivers.log_demand
+    )
+    share += np.tensordot(rng.normal(0, scale), design.linear.values, 1)
+    if "signed_effect" in values:
+        share += np.tensordot(values["signed_effect"], data.signed, 1)
+    media = np.concatenate([part.sum(axis=(1, 2)) for part in fit.responses(design.history)])
+    return (share * data.demand).sum(axis=1) + media
+
+
+def baseline_draws(fit: Posterior, found: Recovered) -> Floats:
     return (_outcome(fit) - found.media - found.noise * fit.design.outcome.demand).sum(axis=1)
 
 
-def decomposition(fit: Posterior) -> pd.DataFrame:
-    fit = fit.thin(SUMMARY_DRAWS)
-    design, found = fit.design, recover(fit)
+def decomposition(fit: Posterior, found: Recovered) -> pd.DataFrame:
+    design = fit.design
     linear, demand = design.linear, design.outcome.demand
     shares = [
         ((term.kind, "season" if term.kind == "season" else term.name), coefficient * values)

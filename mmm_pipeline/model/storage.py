@@ -18,7 +18,8 @@ if TYPE_CHECKING:
     from .fit import Fit
 
 FORMAT = 1
-_DERIVED = {"coefficient": ("channel",), "elasticity": ("channel",), "geo_contribution": ("channel", "geo")}
+# What is solved from the parameters, with its dimensions.
+DERIVED = {"coefficient": ("channel",), "elasticity": ("channel",), "geo_contribution": ("channel", "geo")}
 
 
 class _Description(BaseModel, ser_json_inf_nan="constants"):
@@ -34,7 +35,7 @@ def save(fit: "Fit", path: Path) -> None:
     dims = (
         {name: (dim,) for name, dim in design.structure.blocks().items()}
         | design.structure.scores()
-        | _DERIVED
+        | DERIVED
     )
     posterior = xr.Dataset(
         {

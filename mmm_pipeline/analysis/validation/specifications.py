@@ -1,0 +1,52 @@
+"""How far each channel's ROAS moves under other reasonable specifications."""
+
+import numpy as np
+import pandas as pd
+
+from ...config.model import ModelSettings, PriorSetting
+from ...model import Fit, quick_fits
+from ...results import Check, Findings
+from ..roas import summarise
+
+S_SHAPED_SLOPE = 2.0
+
+
+def alternatives(settings: ModelSettings) -> dict[str, ModelSettings]:
+    """Another curve, form and lag length each way. None of them needs a new compile."""
+
+    def changed(**changes: object) -> ModelSettings:
+        cleared = dict.fromkeys(set(changes) & {"saturation", "max_lag"})
+        channels = {name: own.model_copy(update=cleared) for name, own in settings.channels.items()}
+        return settings.model_copy(update={"channels": channels} | changes)
+
+    def with_slope(slope: float) -> ModelSettings:
+        return changed(
+            priors=settings.priors.model_copy(update={"slope": PriorSetting(between=(slope, slope))})
+        )
+
+    other_lag = 4 if settings.max_lag > 6 else 12
+    found = {"concave curves": with_slope(1.0), "S-shaped curves": with_slope(S_SHAPED_SLOPE)}
+    found |= {form: changed(form=form) for form in ("additive", "multiplicative") if form != settings.form}
+    return found | {f"carryover of {other_lag} weeks": changed(max_lag=other_lag)}
+
+
+def specification_findings(calibrated: Fit, interval: float) -> Findings:
+    panel, others = calibrated.panel, alternatives(calibrated.settings)
+    fits = quick_fits([(panel, settings, calibrated.anchors, True) for settings in others.values()])
+    own = summarise("roas", calibrated.roas, interval)
+    frames = []
+    for name, fit in zip(["as set", *others], [calibrated, *fits], strict=True):
+        roas = summarise("roas", fit.roas, interval)
+        outside = (roas["roas"] < own["roas_low"]) | (roas["roas"] > own["roas_high"])
+        columns = {"specification": name, "channel": panel.channels, **roas}
+        frame = pd.DataFrame(
+            columns | {"change": roas["roas"] / own["roas"] - 1, "outside_interval": outside}
+        )
+        frames.append(frame[np.isin(panel.channels, panel.paid)])
+    table = pd.concat(frames, ignore_index=True)
+    problems = [
+        f"With {row.specification}, the ROAS of {row.channel} moves by {row.change:+.0%}, out of its interval."
+        for row in table[table["outside_interval"]].itertuples()
+    ]
+    passed = f"Other curves, forms and lags move ROAS by at most {table['change'].abs().max():.0%}, within its interval."
+    return Findings({"specifications": table}, (Check.of("specification", problems, passed),))
