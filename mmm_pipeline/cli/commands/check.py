@@ -1,0 +1,67 @@
+"""`mmm check`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ...errors import InputError
+from ..console import ProjectFolder, notify, out, print_table
+
+if TYPE_CHECKING:
+    from ...ingest import Reading
+    from ...ledger import Ledger
+
+app = typer.Typer()
+
+
+@app.command()
+def check(
+    folder: ProjectFolder = Path(),
+    panel: Annotated[bool, typer.Option("--panel", help="Print only the weekly table, as CSV.")] = False,
+) -> None:
+    """Read and validate everything, and show what was understood. Nothing is fitted or written."""
+    from ...config import load_project
+    from ...export import csv_text
+    from ...ingest import read_project
+    from ...ledger import read_ledger
+    from ...model import check_settings
+
+    project = load_project(folder)
+    reading = read_project(project)
+    notify(reading.notices)
+    readouts = []
+    if project.settings.experiments.tests:
+        from ...experiments import read_declared_tests
+
+        readouts = [readout.fields for readout in read_declared_tests(project)]
+    ledger = read_ledger(project, reading.panel, record=False, readouts=readouts)
+    notify(ledger.notices)
+    if panel:
+        # As bytes, so that the CSV is UTF-8 with plain line ends in any locale.
+        sys.stdout.buffer.write(csv_text(reading.panel.to_frame()).encode())
+    else:
+        _show(reading, ledger)
+    try:
+        check_settings(reading.panel, project.settings.model, ledger.live)
+    except InputError as error:
+        if not panel:
+            raise
+        notify(error.problems)  # A table that is too short to fit is still the table that was asked for.
+    if not panel and any(each.status == "fail" for each in ledger.checks):
+        raise typer.Exit(3)
+
+
+def _show(reading: "Reading", ledger: "Ledger") -> None:
+    from ...ingest.summary import channel_table, describe
+    from ...results import checks_table
+
+    out.print(describe(reading))
+    print_table(reading.sources, "Sources")
+    print_table(channel_table(reading), "Channels")
+    if len(ledger.table):
+        print_table(
+            ledger.table[["id", "channel", "metric", "estimate", "se", "status", "reason"]], "Anchors"
+        )
+    print_table(checks_table([*reading.checks, *ledger.checks]), "Checks")
