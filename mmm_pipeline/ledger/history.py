@@ -1,0 +1,114 @@
+"""Every revision ever seen, in a file of JSON lines that only grows."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from datetime import UTC, date, datetime
+from pathlib import Path
+from typing import Literal
+
+from filelock import FileLock
+
+from ..config import Project
+from ..errors import InputError
+from .columns import Fields
+from .rows import Row
+
+FORMAT = 1
+
+type Period = tuple[date, date]
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A row as it was when it was `added` or `changed`, its removal, or the period of its `first use`."""
+
+    seen: str
+    event: Literal["added", "changed", "removed", "first use"]
+    id: str
+    revision: str
+    fields: Fields
+
+
+def read_history(project: Project) -> list[Entry]:
+    path = _path(project)
+    entries = []
+    for line in path.read_bytes().splitlines() if path.exists() else ():
+        try:
+            stored = json.loads(line)
+        except ValueError:
+            continue  # A line that a crash cut short. Its row is logged again.
+        if stored["format"] > FORMAT:
+            raise InputError(f"{path}: a later release wrote this history. Upgrade mmm-pipeline.")
+        entries.append(Entry(*(stored[name] for name in ("seen", "event", "id", "revision", "fields"))))
+    return entries
+
+
+def latest_entries(history: Iterable[Entry]) -> dict[str, Entry]:
+    """By id, for the rows that were present when the table was last seen."""
+    latest = {entry.id: entry for entry in history if entry.event != "first use"}
+    return {name: entry for name, entry in latest.items() if entry.event != "removed"}
+
+
+def first_use(history: Iterable[Entry], row: Row) -> Period | None:
+    """The period modelled when this result was first used. A new estimate under an old id is a new result."""
+    for entry in history:
+        if (
+            entry.event == "first use"
+            and entry.id == row.id
+            and entry.fields["estimate"] == row.number("estimate")
+        ):
+            return date.fromisoformat(str(entry.fields["start"])), date.fromisoformat(
+                str(entry.fields["end"])
+            )
+    return None
+
+
+def record(project: Project, rows: Sequence[Row], periods: Mapping[str, Period]) -> None:
+    """Log whatever differs from the last sight of the table, and the periods of undated anchors in use."""
+    with locked(project):
+        history, now = read_history(project), datetime.now(UTC).isoformat(timespec="seconds")
+        latest = latest_entries(history)
+        entries = [
+            Entry(now, "changed" if row.id in latest else "added", row.id, row.revision, row.fields)
+            for row in rows
+            if row.id not in latest or latest[row.id].revision != row.revision
+        ]
+        entries += [
+            Entry(now, "removed", old.id, old.revision, {}) for old in removed(project, history, rows)
+        ]
+        for row in rows:
+            if row.id in periods and not first_use(history, row):
+                start, end = map(str, periods[row.id])
+                fields: Fields = {"estimate": row.fields["estimate"], "start": start, "end": end}
+                entries.append(Entry(now, "first use", row.id, row.revision, fields))
+        if entries:
+            _append(_path(project), entries)
+
+
+def removed(project: Project, history: Iterable[Entry], rows: Iterable[Row]) -> list[Entry]:
+    """The rows that have been deleted since the table was last seen."""
+    present = {row.id for row in rows} | {test.id for test in project.settings.experiments.tests}
+    return [entry for name, entry in latest_entries(history).items() if name not in present]
+
+
+@contextmanager
+def locked(project: Project) -> Iterator[None]:
+    project.state.mkdir(exist_ok=True)
+    with FileLock(project.state / "anchors.lock", is_singleton=True):
+        yield
+
+
+def _path(project: Project) -> Path:
+    return project.state / "anchors.jsonl"
+
+
+def _append(path: Path, entries: Sequence[Entry]) -> None:
+    torn = path.exists() and path.read_bytes()[-1:] not in (b"", b"\n")
+    lines = (json.dumps({"format": FORMAT, **asdict(entry)}) + "\n" for entry in entries)
+    with path.open("a", encoding="ascii", newline="\n") as file:
+        file.write("\n" * torn + "".join(lines))
+        file.flush()
+        os.fsync(file.fileno())

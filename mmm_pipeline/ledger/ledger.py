@@ -1,0 +1,189 @@
+"""The anchors table, judged against the data."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+
+import pandas as pd
+
+from ..anchors import Anchor
+from ..config import Project
+from ..errors import InputError
+from ..panel import Panel
+from ..results import Check
+from . import history
+from .columns import DATES, DEFAULTS, NUMBERS
+from .duplicates import double_counting
+from .plausibility import sign_slips, unit_slips
+from .record import Record
+from .resolve import to_anchor
+from .rows import Row, checked, read_rows
+from .rules import standard_error
+from .selection import LIVE, PENDING, Standing, standings
+
+DEFAULT_FILE = "anchors.csv"
+LEDGER_CHECKS = ("anchor_sign", "anchor_units", "anchor_spend", "anchor_recorded")
+
+_TABLE = (
+    *(
+        "id",
+        "status",
+        "reason",
+        "revision",
+        "channel",
+        "metric",
+        "estimate",
+        "se",
+        "start",
+        "end",
+        "read_until",
+    ),
+    *(
+        "spend_low",
+        "spend_high",
+        "spend",
+        "recorded",
+        "geos",
+        "experiment",
+        "widen",
+        "carryover",
+        "age_weeks",
+    ),
+    *("known_on", "source", "owner", "notes"),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Ledger:
+    """`live` goes to the model. `table` has every row, with the reason for each one that is left out."""
+
+    live: tuple[Anchor, ...]
+    table: pd.DataFrame
+    notices: tuple[str, ...]
+    checks: tuple[Check, ...]
+
+
+def read_ledger(
+    project: Project,
+    panel: Panel,
+    *,
+    record: bool,
+    as_of: date | None = None,
+    readouts: Iterable[Mapping[str, object]] = (),
+) -> Ledger:
+    """`readouts` are the rows of the tests that the project reads itself. Nothing is written unless `record`."""
+    declared = [Row.of(fields, f'mmm.yaml, test "{fields["id"]}"') for fields in readouts]
+    rows = checked((row, []) for row in (*read_rows(project), *declared))
+    first_uses: dict[str, history.Period] = {}
+    try:
+        ledger = judge(project, panel, rows, as_of)
+        # A backfill looks at the past, and must not fix an anchor's period there.
+        first_uses = {a.id: a.averaged_over for a in ledger.live if a.averaged_over and as_of is None}
+    finally:
+        if record:
+            history.record(project, rows, first_uses)
+    return ledger
+
+
+def judge(project: Project, panel: Panel, rows: Sequence[Row], as_of: date | None = None) -> Ledger:
+    past = history.read_history(project)
+    modelled = (panel.first_day, panel.last_day)
+    periods = {row.id: history.first_use(past, row) or modelled for row in rows if "start" not in row.fields}
+    standing, notices = standings(rows, panel, project.settings, periods, as_of)
+    counted, problems = [], []
+    for row in rows:
+        if standing[row.id].status in (LIVE, PENDING):
+            try:
+                counted.append((row, to_anchor(row, panel, periods.get(row.id))))
+            except InputError as error:
+                problems += error.problems
+    live = {
+        row: Record(anchor, panel, regional=panel.is_national and "geos" in row.fields)
+        for row, anchor in counted
+        if standing[row.id].status == LIVE
+    }
+    problems += double_counting(counted)
+    problems += [f"{row.place}: {problem}" for row, seen in live.items() for problem in seen.refusals()]
+    if problems:
+        raise InputError(*problems)
+    ended = {row.id: row.day("end") or periods[row.id][1] for row in rows}
+    ages = {name: (panel.last_day - day).days // 7 for name, day in ended.items() if day <= panel.last_day}
+    return Ledger(
+        # In one order whatever the table's, so that sorting the spreadsheet changes no draw.
+        live=tuple(sorted((seen.anchor for seen in live.values()), key=lambda anchor: anchor.id)),
+        table=rows_table(rows, standing, ages),
+        notices=(*notices, *_notices(project, rows, standing, past)),
+        checks=_checks(live),
+    )
+
+
+def rows_table(
+    rows: Sequence[Row], standing: Mapping[str, Standing] | None = None, ages: Mapping[str, int] | None = None
+) -> pd.DataFrame:
+    """Without `standing`, each row has the status that was typed."""
+    records = []
+    for row in rows:
+        own = standing[row.id] if standing else Standing(row.status)
+        se = row.number("se") if row.status == "retired" else standard_error(row.fields)[0]
+        found = {
+            "revision": row.revision,
+            "se": se,
+            "read_until": row.last_read,
+            "age_weeks": (ages or {}).get(row.id),
+        }
+        records.append(DEFAULTS | row.fields | vars(own) | found)
+    table = pd.DataFrame(records, columns=list(_TABLE))
+    for name in _TABLE:
+        if name in DATES:
+            table[name] = pd.to_datetime(table[name]).astype("datetime64[s]")
+        else:
+            table[name] = (
+                table[name].astype(float)
+                if name in (*NUMBERS, "age_weeks")
+                else table[name].astype("str").fillna("")
+            )
+    return table
+
+
+def _notices(
+    project: Project, rows: Sequence[Row], standing: Mapping[str, Standing], past: Sequence[history.Entry]
+) -> Iterable[str]:
+    for row in rows:
+        own = standing[row.id]
+        if own.status == LIVE and (remark := standard_error(row.fields)[1]):
+            yield f'Anchor "{row.id}": {remark}'
+        elif own.status not in (LIVE, "retired", "superseded"):
+            yield f'Anchor "{row.id}" is left out. {own.reason}'
+    for entry in history.removed(project, past, rows):
+        yield f'Anchor "{entry.id}" has been deleted from the table. `mmm anchors history` still has it.'
+    if project.settings.anchors is None and (project.folder / DEFAULT_FILE).exists():
+        yield f"{DEFAULT_FILE} is not used. Add `anchors: {DEFAULT_FILE}` to mmm.yaml to calibrate on it."
+
+
+def _checks(live: Mapping[Row, Record]) -> tuple[Check, ...]:
+    unconfirmed = [seen for row, seen in live.items() if row.text("confirmed") != "yes"]
+    sign, units, spend, recorded = LEDGER_CHECKS
+    return (
+        Check.of(
+            sign,
+            (p for seen in unconfirmed for p in sign_slips(seen)),
+            "No unconfirmed anchor is clearly negative.",
+            "fail",
+        ),
+        Check.of(
+            units,
+            (p for seen in unconfirmed for p in unit_slips(seen)),
+            "No anchor is out of scale with the data.",
+            "fail",
+        ),
+        Check.of(
+            spend,
+            (p for seen in live.values() for p in seen.spend_disagreements()),
+            "No anchor's spend disagrees with the files.",
+        ),
+        Check.of(
+            recorded,
+            (p for seen in live.values() for p in seen.contradictions()),
+            "No anchor's recorded arm disagrees with the files.",
+        ),
+    )
