@@ -2,28 +2,20 @@
 
 import glob
 import re
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ..config import Project
 from ..config.sources import ControlSource, SalesSource, Source, SpendSource
 from ..errors import InputError, suggest
-from ..tables import Table, fold, looks_numeric, name_key, read_table
+from ..tables import Table, fold, name_key, read_table
 from ..tables.limits import MAX_ROWS, check_limit
-from .patterns import is_pattern, matching
+from .label_columns import finest_labels, is_label
+from .patterns import is_pattern, matching, matching_columns
 from .wording import each
 
 MAX_FILES = 10_000
-
-_IDENTIFIER = re.compile(
-    r"(^|[^a-z])(id|key|code|sku|ean|upc|asin|no|nr|number|zip|dma|hour)$|[a-z]{2}id$"
-    r"|^(campaign|product|item|store|shop|outlet|account|order|invoice|brand|category|segment|region|geo|ad)$"
-)
-_REMARK = re.compile(
-    r"(^|[^a-z])(notes?|comments?|remarks?|status|version|revision|index|unnamed|synced|exported|export|updated"
-    r"|loaded|modified|extracted)([^a-z]|$)|^(row[ _]?)?(id|no|nr|number)$"
-)
+LARGE_BYTES = 16 * 2**20
 
 
 def source_files(project: Project) -> list[Path]:
@@ -32,7 +24,12 @@ def source_files(project: Project) -> list[Path]:
     return sorted({path for source in sources for path in _expand(project.folder, source.file)})
 
 
-def load_table(folder: Path, source: Source) -> Table:
+def is_one_large_file(folder: Path, source: Source) -> bool:
+    return (folder / source.file).is_file() and (folder / source.file).stat().st_size > LARGE_BYTES
+
+
+def load_table(folder: Path, source: Source, *, fewest_labels: bool = False) -> Table:
+    """The columns that the source names, and the labels that tell its rows apart."""
     paths = _expand(folder, source.file)
     if not paths:
         parent = (folder / source.file).parent
@@ -45,7 +42,7 @@ def load_table(folder: Path, source: Source) -> Table:
     def read(path: Path) -> Table:
         nonlocal rows
         check_limit(source.file, rows, MAX_ROWS, "rows")
-        table = _read_file(path, _shown(folder, path), source)
+        table = _read_file(path, _shown(folder, path), source, fewest_labels)
         rows += len(table)
         return table
 
@@ -55,8 +52,13 @@ def load_table(folder: Path, source: Source) -> Table:
     return table
 
 
-def value_columns(source: Source) -> list[str]:
-    """The names and patterns of the columns that hold a source's values."""
+def value_columns(table: Table, source: Source) -> list[str]:
+    """The columns that hold a source's values, the outcome or the amount first."""
+    found = each(lambda pattern: matching_columns(table, pattern), _value_patterns(source))
+    return list(dict.fromkeys(column for columns in found for column in columns))
+
+
+def _value_patterns(source: Source) -> list[str]:
     names: list[str | None] = []
     if isinstance(source, SalesSource):
         names += [source.outcome, source.outcome_times]
@@ -71,20 +73,25 @@ def value_columns(source: Source) -> list[str]:
     return [name for name in names if name]
 
 
-def is_label(name: str, values: Sequence[str]) -> bool:
-    """Whether a column can tell two rows of one date apart, as a campaign or a product does."""
-    if _REMARK.search(fold(name)):
-        return False
-    return (
-        bool(_IDENTIFIER.search(fold(name))) and not fold(name).endswith("paid") or not looks_numeric(values)
-    )
-
-
-def _read_file(path: Path, name: str, source: Source) -> Table:
+def _read_file(path: Path, name: str, source: Source, fewest_labels: bool) -> Table:
     channel_column = source.channel_column if isinstance(source, SpendSource) else None
-    keys = [source.date, source.geo, channel_column, *source.split_by, *source.where, *source.where_not]
-    named = [column for column in (*keys, *value_columns(source)) if column]
+    keys = [key for key in (source.date, source.geo, channel_column, *source.split_by) if key]
+    named = [*keys, *source.where, *source.where_not, *_value_patterns(source)]
     required = list(dict.fromkeys(column for column in named if not is_pattern(column)))
+
+    def wanted(first_cells: Mapping[str, Sequence[str]]) -> set[str]:
+        columns = {column for column in first_cells if _is_named(column, named)}
+        labels = [
+            column
+            for column, cells in first_cells.items()
+            if column not in columns and is_label(column, cells)
+        ]
+        if fewest_labels:
+            labels = finest_labels(
+                first_cells, [column for column in columns if _is_named(column, keys)], labels
+            )
+        return columns.union(labels)
+
     table = read_table(
         path,
         required,
@@ -93,16 +100,17 @@ def _read_file(path: Path, name: str, source: Source) -> Table:
         table=source.table,
         query=source.query,
         encoding=source.encoding,
-        wanted=partial(_is_wanted, {name_key(column) for column in named}, list(filter(is_pattern, named))),
+        wanted=wanted,
     )
     table.require(*required)
     return table
 
 
-def _is_wanted(keys: set[str], patterns: list[str], name: str, first_cells: Sequence[str]) -> bool:
-    if name_key(name) in keys or any(matching(pattern, [fold(name)])[0] for pattern in patterns):
-        return True
-    return is_label(name, first_cells)
+def _is_named(column: str, names: Sequence[str]) -> bool:
+    key = name_key(column)
+    return any(
+        key == name_key(name) or (is_pattern(name) and matching(name, [fold(column)])[0]) for name in names
+    )
 
 
 def _expand(folder: Path, pattern: str) -> list[Path]:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..tables import Table, fold, looks_numeric, parse_dates, parse_numbers
+from ..tables.names import words
 
 type Draft = dict[str, Any]
 """A source's settings."""
@@ -37,22 +38,18 @@ _OUTCOMES = (
 )
 
 
-def _words(name: str) -> str:
-    return " ".join(re.findall(r"[^\W_]+", fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))))
-
-
-def _has(words: str, name: str) -> bool:
-    return re.search(rf"\b({words})\b", _words(name)) is not None
+def _has(choices: str, name: str) -> bool:
+    return re.search(rf"\b({choices})\b", words(name)) is not None
 
 
 def _first(patterns: tuple[str, ...], names: list[str]) -> str | None:
     """The name that fits the earliest pattern."""
-    return next((name for pattern in patterns for name in names if re.search(pattern, _words(name))), None)
+    return next((name for pattern in patterns for name in names if re.search(pattern, words(name))), None)
 
 
-def _stem(name: str, words: str) -> str:
+def _stem(name: str, choices: str) -> str:
     """`tv` for `tv_spend` or `Spend TV`."""
-    pattern = rf"(?<![^\W_])({words})(?![^\W_])|\(\w{{3}}\)$"
+    pattern = rf"(?<![^\W_])({choices})(?![^\W_])|\(\w{{3}}\)$"
     return re.sub(pattern, "", name, flags=re.IGNORECASE).strip(" _-.:()") or name
 
 
@@ -146,9 +143,9 @@ def guess_spend(profile: Profile, sales: Draft, may_be_unnamed: bool) -> Draft |
     amounts = profile.costs or [name for name in profile.numbers if _has("amount|value", name)]
     if channel_column and amounts and len(profile.costs) <= 1:
         return source | {"channel_column": channel_column, "amount": amounts[0]}
-    if len(profile.costs) == 1 and _words(_stem(profile.costs[0], _COST + "|amount|micros")) in (
+    if len(profile.costs) == 1 and words(_stem(profile.costs[0], _COST + "|amount|micros")) in (
         "",
-        _words(profile.costs[0]),
+        words(profile.costs[0]),
     ):
         name = re.sub(r"[\W\d_]*\*.*", "", PurePosixPath(profile.file).stem) or "ads"
         return source | {"channels": {name: profile.costs[0]}}

@@ -29,8 +29,8 @@ def weekday_name(day: np.datetime64) -> str:
 
 
 def distinct_days(days: Days) -> Days:
-    first = days.min()
-    return np.asarray(first + np.flatnonzero(np.bincount((days - first).view(np.int64))) * DAY)
+    """Sorted. Dates are parsed from 1970 on, so their numbers can be counted directly."""
+    return np.flatnonzero(np.bincount(days.view(np.int64))).astype("datetime64[D]")
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +75,7 @@ class Periods:
     def index(self, days: Days) -> NDArray[np.int32]:
         """The period that holds each day, or -1."""
         by_day = np.repeat(np.arange(len(self), dtype=np.int32), self.lengths)
-        offsets = (days - self.edges[0]).view(np.int64) + 1
+        offsets = days.view(np.int64) - (self.edges[0].astype(np.int64) - 1)
         return np.pad(by_day, 1, constant_values=-1).take(offsets, mode="clip")
 
 
@@ -120,7 +120,7 @@ class Rollup:
 
 def find_periods(table: Table, source: Source, days: Days, used: Mask) -> Periods:
     """The periods of a source, from the spacing of its dates unless it states them."""
-    distinct = distinct_days(days[used])
+    distinct = distinct_days(days if used.all() else days[used])
     unit = source.period or _unit(distinct)
     usual = int(np.bincount(weekday(distinct)).argmax())
     if unit == "week" and (weekday(distinct) != usual).any():

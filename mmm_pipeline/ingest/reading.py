@@ -1,6 +1,7 @@
 """Reads a project's sources into the panel. Nothing here writes."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
@@ -15,13 +16,15 @@ from ..tables.table import Mask
 from .assemble import assemble
 from .channels import Media, load_media
 from .controls import load_controls, weekly_controls
-from .files import load_table
+from .files import is_one_large_file, load_table
 from .measures import Loaded, Weekly
 from .periods import Periods, Rollup
 from .readiness import readiness_checks
-from .rows import read_rows
+from .repeats import RepeatedRowsError
+from .rows import Rows, read_rows
 from .sales import load_sales, weekly_outcome
 from .spend import weekly_media
+from .totals import may_hide_totals
 from .weeks import excluded_weeks, modelled_weeks
 from .wording import each
 
@@ -74,7 +77,18 @@ def read_project(project: Project, as_of: date | None = None) -> Reading:
 
 
 def _load(project: Project, key: str, source: Source, as_of: date | None) -> Loaded:
-    rows = read_rows(load_table(project.folder, source), source)
+    # Most of a large export is labels. If a few of them tell all its rows apart, the rest need not be read.
+    if is_one_large_file(project.folder, source):
+        table = load_table(project.folder, source, fewest_labels=True)
+        if not may_hide_totals(table, source):
+            with suppress(RepeatedRowsError):
+                return _interpret(project, key, read_rows(table, source), as_of)
+        del table
+    return _interpret(project, key, read_rows(load_table(project.folder, source), source), as_of)
+
+
+def _interpret(project: Project, key: str, rows: Rows, as_of: date | None) -> Loaded:
+    source = rows.source
     if isinstance(source, SpendSource):
         return load_media(key, rows, source, as_of)
     if isinstance(source, SalesSource):

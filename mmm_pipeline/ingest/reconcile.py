@@ -41,12 +41,16 @@ def _account(reading: Reading, loaded: Loaded, kind: Kind) -> dict[str, str | fl
     rows = loaded.rows
     counted = ~reading.panel.excluded if kind == "outcome" else np.ones(len(reading.weeks), bool)
     outside = 1 - Rollup.between(rows.periods, reading.weeks).share_within(counted)
-    by_fate, outside_period, used = np.zeros(len(Fate)), 0.0, rows.used
+    by_fate, outside_period = np.zeros(len(Fate)), 0.0
+    cell = np.multiply(rows.period.clip(0), len(Fate), dtype=np.intp)
+    cell += rows.fate
     for measure in loaded.measures:
         if measure.kind == kind:
-            values = np.where(np.isnan(measure.values), 0, measure.values)
-            by_fate += np.bincount(rows.fate, values, len(Fate))
-            outside_period += np.bincount(rows.period[used], values[used], len(outside)) @ outside
+            blank = np.isnan(measure.values)
+            values = np.where(blank, 0, measure.values) if blank.any() else measure.values
+            sums = np.bincount(cell, values, len(outside) * len(Fate)).reshape(-1, len(Fate))
+            by_fate += sums.sum(axis=0)
+            outside_period += sums[:, Fate.USED] @ outside
     return {
         "source": loaded.key,
         "file": rows.name,

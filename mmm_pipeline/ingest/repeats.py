@@ -1,5 +1,6 @@
 """Rows that share a date: parts to sum, a newer drop of the same rows, or a mistake."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,27 +12,30 @@ from ..errors import InputError
 from ..panel import Floats
 from ..tables import Column, fold, name_key
 from ..tables.table import Mask
-from .files import is_label, value_columns
-from .patterns import matching_columns
+from .files import value_columns
+from .label_columns import is_currency, is_label
 from .rows import Fate, Labels, Rows
 from .wording import counted, listing, quoted
 
 type Keys = NDArray[np.uint64]
 
-_CURRENCY_COLUMNS = ("currency", "currencycode", "accountcurrency")
+_CLOCK = re.compile(r"\d\d?:[\d:.]*\d( ?pm)?", re.IGNORECASE)
+
+
+class RepeatedRowsError(InputError):
+    """Rows that the loaded columns do not tell apart."""
 
 
 def settle_repeats(rows: Rows, values: Sequence[Floats], channel: Labels | None = None) -> None:
     """Sets aside the rows that must not be summed. `values` are the amounts that would be."""
     _refuse_mixed_currencies(rows)
-    cell = cell_keys(rows, channel)
     identity = _identity(rows)
     if len(rows.table.files) > 1 and rows.source.overlap != "sum":
-        _supersede(rows, cell, identity, values)
+        _supersede(rows, cell_keys(rows, channel), identity, values)
     if rows.source.repeats == "once":
-        count_once(rows, cell, values)
+        count_once(rows, cell_keys(rows, channel), values)
     elif rows.source.repeats == "refuse":
-        identity += rows.table.file_of.astype(np.uint64)
+        identity += rows.table.file_of.view(np.uint16)
         _refuse_twins(rows, identity)
 
 
@@ -59,7 +63,7 @@ def count_once(rows: Rows, cell: NDArray[np.int64], values: Sequence[Floats]) ->
 
 def _label_columns(rows: Rows) -> list[str]:
     source, table = rows.source, rows.table
-    values = {column for pattern in value_columns(source) for column in matching_columns(table, pattern)}
+    values = set(value_columns(table, source))
     channel_column = source.channel_column if isinstance(source, SpendSource) else None
     stated = {table.find(name) for name in (source.geo, channel_column, *source.split_by) if name}
     return [
@@ -82,13 +86,13 @@ def _hashes(name: str, texts: Sequence[str]) -> Keys:
 def _identity(rows: Rows) -> Keys:
     """Equal for rows that agree in their date, time of day and every label."""
     table = rows.table
-    identity = pd.util.hash_array(rows.day.view(np.int64))
-    times = [text.replace("T", " ").partition(":") for text in table.column(rows.source.date).texts]
-    clock = [
-        f"{hour[-2:]}:{rest}" if (hour[-2:] + rest[:5]).strip(" 0:") and rest else ""
-        for hour, _, rest in times
+    dates = table.column(rows.source.date)
+    day_of_text = np.zeros(len(dates.distinct), np.int64)
+    day_of_text[dates.codes] = rows.day.view(np.int64)
+    clocks = [
+        match[0] if (match := _CLOCK.search(text)) and match[0].strip("0:") else "" for text in dates.texts
     ]
-    identity += _hashes("", clock)[table.column(rows.source.date).codes]
+    identity = (pd.util.hash_array(day_of_text) + _hashes("", clocks))[dates.codes]
     for name in _label_columns(rows):
         column = table.cells[name]
         if len(column.distinct) > 1:
@@ -111,7 +115,7 @@ def _refuse_twins(rows: Rows, identity: Keys) -> None:
             f"{rows.table.place(one)} and row {rows.table.rows[other]}: both are for {rows.day[one]}, "
             "with nothing to tell them apart."
         )
-    raise InputError(
+    raise RepeatedRowsError(
         *problems,
         f"{rows.name}: {counted(twins.size, 'row')} repeated in all. Remove the wrong ones. If they are parts of "
         "a whole, name the column that tells them apart with split_by, or set repeats: sum.",
@@ -120,7 +124,7 @@ def _refuse_twins(rows: Rows, identity: Keys) -> None:
 
 def _refuse_mixed_currencies(rows: Rows) -> None:
     for name, column in rows.table.cells.items():
-        if name_key(name) in _CURRENCY_COLUMNS and len(found := _values_in(column, rows.used)) > 1:
+        if is_currency(name) and len(found := _values_in(column, rows.used)) > 1:
             raise InputError(
                 f'{rows.name}, column "{name}": the rows are in {quoted(found)}. Give each currency a source of '
                 f"its own, with where: {{{name}: {found[0]}}} and its exchange rate as scale. If the amounts are "

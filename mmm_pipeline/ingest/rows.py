@@ -14,10 +14,10 @@ from ..panel import NATIONAL, Floats
 from ..tables import Column, Table, fold, parse_dates, parse_numbers
 from ..tables.table import Mask
 from .files import value_columns
-from .patterns import matching, matching_columns
+from .patterns import matching
 from .periods import Days, Periods, find_periods
 from .totals import drop_undated, find_subtotals
-from .wording import counted, each, listing
+from .wording import counted, listing
 
 
 class Fate(IntEnum):
@@ -46,7 +46,7 @@ class Labels:
         """The column's values in these rows. Spellings that differ only in case or spacing are one name."""
         new_names = {fold(old): new for old, new in renamed.items()}
         texts = [new_names.get(fold(text), text) for text in column.texts]
-        counts = np.bincount(column.codes[among], minlength=len(texts))
+        counts = np.bincount(column.codes if among.all() else column.codes[among], minlength=len(texts))
         spellings: dict[str, dict[str, int]] = {}
         for text, count in zip(texts, counts, strict=True):
             if text and count:
@@ -76,7 +76,7 @@ class Rows:
 
     @property
     def used(self) -> Mask:
-        return np.asarray(self.fate == Fate.USED)
+        return np.asarray(self.fate == np.int8(Fate.USED))
 
     def set_aside(self, rows: Mask, fate: Fate) -> None:
         self.fate[rows & self.used] = fate
@@ -95,20 +95,20 @@ class Rows:
 
 
 def read_rows(table: Table, source: Source) -> Rows:
-    found = each(lambda pattern: matching_columns(table, pattern), value_columns(source))
-    values = [column for columns in found for column in columns]
+    values = value_columns(table, source)
     [dates] = parse_dates(table, source.date, date_format=source.date_format)
     table, day, notices = drop_undated(dates, source, values)
-    fate = np.where(_selected(table, source, day), Fate.USED, Fate.FILTERED).astype(np.int8)
+    fate = ~_selected(table, source, day) * np.int8(Fate.FILTERED)
     if filtered := np.count_nonzero(fate):
         notices.append(f"{table.name}: the source's filters leave out {counted(filtered, 'row')}.")
     if filtered == len(table):
         raise InputError(f"{table.name}: no row is left. Check the source's where, where_not, start and end.")
-    subtotals = find_subtotals(table, source, values, day, fate == Fate.USED)
+    used = ~fate.astype(bool)
+    subtotals = find_subtotals(table, source, values, day, used)
     if subtotals.any():
         fate[subtotals] = Fate.TOTAL_ROWS
         notices.append(f"{table.name}: left out as totals: row {listing(table.rows[subtotals])}.")
-    used = fate == Fate.USED
+    used &= ~subtotals
     periods = find_periods(table, source, day, used)
     return Rows(source, table, day, fate, periods, periods.index(day), _geos(table, source, used), notices)
 
@@ -127,7 +127,12 @@ def _selected(table: Table, source: Source, day: Days) -> Mask:
 
 
 def between(day: Days, start: date | None, end: date | None) -> Mask:
-    return np.asarray((day >= np.datetime64(start or date.min)) & (day <= np.datetime64(end or date.max)))
+    within = np.ones(len(day), bool)
+    if start:
+        within &= day >= np.datetime64(start)
+    if end:
+        within &= day <= np.datetime64(end)
+    return within
 
 
 def _rows_matching(column: Column, patterns: Sequence[str]) -> Mask:

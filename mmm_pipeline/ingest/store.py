@@ -8,6 +8,7 @@ raw/v1/loads/<load>.parquet         the file versions of a load; written last, s
 
 import hashlib
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -42,14 +43,15 @@ def record_load(project: Project, reading: Reading) -> Findings:
     root = _root(project)
     for name in _FOLDERS:
         (root / name).mkdir(parents=True, exist_ok=True)
-    with FileLock(root / "lock"):
+    with FileLock(root / "lock"), ThreadPoolExecutor(1) as pool:
+        reconciling = pool.submit(reconciliation, reading)
         load = _store(root, reading, datetime.now(UTC))
     restated = (
         pq.read_table(root / "restatements" / f"{load}.parquet")
         .drop_columns(["load", "loaded_at"])
         .to_pandas()
     )
-    totals = reconciliation(reading)
+    totals = reconciling.result()
     return Findings(
         {"restatements": restated, "reconciliation": totals},
         (reconciliation_check(reading, totals), _restatement_check(restated)),
@@ -101,7 +103,9 @@ def _digest(parts: Iterable[bytes | np.ndarray]) -> str:
 def _write(path: Path, batches: Iterable[pa.Table]) -> None:
     partial, remaining = path.with_suffix(".partial"), iter(batches)
     first = next(remaining)
-    with pq.ParquetWriter(partial, first.schema, store_schema=False, write_statistics=["date"]) as writer:
+    repetitive = [name for name in first.column_names if name not in ("row", "value")]
+    options = {"use_dictionary": repetitive, "write_statistics": ["date"], "write_batch_size": 2**16}
+    with pq.ParquetWriter(partial, first.schema, store_schema=False, **options) as writer:
         writer.write_table(first)
         for batch in remaining:
             writer.write_table(batch)

@@ -6,8 +6,9 @@ import numpy as np
 
 from ..config.sources import Source
 from ..errors import InputError
-from ..tables import Parsed, Table, parse_numbers
+from ..tables import MISSING, Parsed, Table, parse_numbers
 from ..tables.table import SHOWN_PROBLEMS, Mask
+from .files import value_columns
 from .periods import Days, distinct_days
 from .wording import listing
 
@@ -60,6 +61,13 @@ def find_subtotals(table: Table, source: Source, values: Sequence[str], day: Day
         f"{table.place(int(labelled.argmax()))}: this row is called a total, but such rows do not add up the "
         "others. Set total_rows: drop if they are totals, or total_rows: keep if that is a name."
     )
+
+
+def may_hide_totals(table: Table, source: Source) -> bool:
+    """Whether a row lacks a label, as one does that is called a total in a column that was not loaded."""
+    values = value_columns(table, source)
+    labels = (column for name, column in table.cells.items() if name not in values)
+    return any(text.casefold() in MISSING for column in labels for text in column.texts)
 
 
 def _labelled(table: Table, values: Sequence[str]) -> Mask:

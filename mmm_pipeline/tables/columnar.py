@@ -1,6 +1,7 @@
 """Parquet files, and tables or queries in a DuckDB file."""
 
 from collections.abc import Callable
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +28,7 @@ def read_parquet(path: Path, name: str, wanted: Wanted | None) -> Table:
     try:
         with pq.ParquetFile(path) as file:
             check_limit(name, file.metadata.num_rows, MAX_ROWS, "rows")
-            head = next(file.iter_batches(HEAD_ROWS), None) or file.schema_arrow.empty_table()
+            head = pa.Table.from_batches(islice(file.iter_batches(HEAD_ROWS), 1), file.schema_arrow)
             return _table(name, head, lambda column: file.read([column])[0], file.metadata.num_rows, wanted)
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"{name}: this cannot be read as Parquet ({error}). Export it again.") from error
@@ -67,17 +68,18 @@ def _select_all(name: str, table: str | None, listed: list[tuple[str, str]]) -> 
 def _table(
     name: str, head: pa.Table, load: Callable[[str], pa.ChunkedArray], length: int, wanted: Wanted | None
 ) -> Table:
-    cells, sample = {}, []
-    for field, first in zip(head.schema, head.columns, strict=True):
-        opaque = pa.types.is_nested(field.type) or pa.types.is_binary(field.type)
-        if opaque or head.schema.names.count(field.name) > 1:
-            continue
-        shown = _column(pa.chunked_array([first]) if isinstance(first, pa.Array) else first)
-        if np.isnan(shown.stored).all():
-            sample.append(shown.texts)
-        if wanted is None or wanted(tidy(field.name), shown.texts):
-            cells[tidy(field.name)] = _column(load(field.name))
-    header = tuple(tidy(field.name) for field in head.schema if not pa.types.is_nested(field.type))
+    plain = {
+        tidy(field.name): field.name
+        for field in head.schema
+        if not pa.types.is_nested(field.type) and not pa.types.is_binary(field.type)
+        if head.schema.names.count(field.name) == 1
+    }
+    first = {column: _column(head[own]) for column, own in plain.items()}
+    shown = {column: [cells.texts[code] for code in cells.codes] for column, cells in first.items()}
+    chosen = wanted(shown) if wanted else plain
+    cells = {column: _column(load(own)) for column, own in plain.items() if column in chosen}
+    sample = [each.texts for each in first.values() if np.isnan(each.stored).all()]
+    header = tuple(plain)
     rows = np.arange(1, length + 1, dtype=np.int32)
     return Table(name, header, cells, rows, (name,), np.zeros(length, np.int16), None, tuple(sample))
 
@@ -87,7 +89,7 @@ def _column(cells: pa.ChunkedArray) -> Column:
         cells = cells.cast(cells.type.value_type)
     if pa.types.is_timestamp(cells.type) and cells.type.tz:
         cells = pc.local_timestamp(cells)
-    if pa.types.is_null(cells.type):
+    if pa.types.is_null(cells.type) or not len(cells):
         return Column.blank(len(cells))
     coded = pc.dictionary_encode(cells, null_encoding="encode").combine_chunks()
     texts = pc.fill_null(coded.dictionary.cast(pa.string()), "")

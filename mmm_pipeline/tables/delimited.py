@@ -2,13 +2,17 @@
 
 import csv
 import io
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
 import charset_normalizer
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 from numpy.typing import NDArray
 
@@ -24,16 +28,30 @@ _CODED_TEXT = pa.dictionary(pa.int32(), pa.string())
 _OPEN_QUOTE = 'a quotation mark (") opens a cell and nothing closes it. Close it or remove it.'
 
 
+@dataclass(frozen=True)
+class _Layout:
+    """`head` is the first rows, and `lines` the line of the file on which each of them ends."""
+
+    encoding: str
+    delimiter: str
+    head: list[list[str]]
+    lines: list[int]
+    header: Header
+
+    @property
+    def width(self) -> int:
+        return len(self.header.names)
+
+
 def read_delimited(
     path: Path, name: str, expect: Collection[str], wanted: Wanted | None, encoding: str | None
 ) -> Table:
     encoding = encoding or _encoding(path)
     try:
-        delimiter, head, header = _layout(path, name, expect, encoding)
-        body = head[header.index + 1 :]
-        sample = [[row[i].strip() for row in body if i < len(row)] for i in range(len(header.names))]
-        positions = header.positions(wanted, sample)
-        cells, rows = _read_body(path, name, encoding, delimiter, header, positions)
+        layout = _layout(path, name, expect, encoding)
+        header, body = layout.header, layout.head[layout.header.index + 1 :]
+        sample = tuple([row[i].strip() if i < len(row) else "" for row in body] for i in range(layout.width))
+        cells, rows = _read_body(path, name, layout, header.positions(wanted, sample))
     except (UnicodeError, pa.ArrowInvalid, csv.Error) as error:
         raise InputError(_explain(name, encoding, error)) from error
     file_of = np.zeros(len(rows), np.int16)
@@ -44,8 +62,8 @@ def read_delimited(
         rows,
         (name,),
         file_of,
-        delimiter,
-        tuple(sample),
+        layout.delimiter,
+        sample,
         encoding,
         header.index + 1,
     )
@@ -72,97 +90,104 @@ def _explain(name: str, encoding: str, error: Exception) -> str:
     return f"{name}: this cannot be read as CSV ({error}). Export it again."
 
 
-def _split(text: str, delimiter: str) -> list[list[str]]:
+def _split(text: str, delimiter: str) -> tuple[list[list[str]], list[int]]:
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
-    return list(islice(reader, HEAD_ROWS))
+    rows = [(row, reader.line_num) for row in islice(reader, HEAD_ROWS)]
+    return [row for row, _ in rows], [line for _, line in rows]
 
 
-def _layout(
-    path: Path, name: str, expect: Collection[str], encoding: str
-) -> tuple[str, list[list[str]], Header]:
+def _layout(path: Path, name: str, expect: Collection[str], encoding: str) -> _Layout:
     with path.open(encoding=encoding, newline="") as file:
-        text = file.read(_HEAD_BYTES).removeprefix("\ufeff")
-    text = "".join(islice(io.StringIO(text, newline=""), 2 * HEAD_ROWS))
+        text = "".join(islice(iter(lambda: file.readline(_HEAD_BYTES), ""), 2 * HEAD_ROWS)).removeprefix(
+            "\ufeff"
+        )
     layouts = []
     for delimiter in [mark for mark in _DELIMITERS if mark in text] or [","]:
-        head = _split(text, delimiter)
-        header = find_header(head, expect)
-        layouts.append((delimiter, head, header))
+        head, lines = _split(text, delimiter)
+        if header := find_header(head, expect):
+            layouts.append(_Layout(encoding, delimiter, head, lines, header))
         if header and header.matched == len(expect) > 1:
             break
-    delimiter, head, header = max(layouts, key=lambda layout: layout[2].score if layout[2] else (0, 0))
-    return delimiter, head, check_header(header, name)
+    check_header(max((each.header for each in layouts), key=lambda header: header.score, default=None), name)
+    return max(layouts, key=lambda layout: layout.header.score)
 
 
 def _read_body(
-    path: Path, name: str, encoding: str, delimiter: str, header: Header, positions: dict[str, int]
+    path: Path, name: str, layout: _Layout, positions: dict[str, int]
 ) -> tuple[dict[str, Column], NDArray[np.int32]]:
     """The wanted columns below the header, and the rows' numbers."""
-    width = len(header.names)
-    # The last column is always read, since an open quote there would swallow the rest of the file unseen.
-    read = sorted({*positions.values(), width - 1})
-    even, uneven = _read_rows(path, name, encoding, delimiter, width, read)
-    numbers = np.arange(1, len(even) + len(uneven) + 1, dtype=np.int32)
-    numbers = np.delete(numbers, [number - 1 for number in uneven]) if uneven else numbers
-    if len(even) and _swallows_rows(even[str(width - 1)][-1].as_py(), delimiter, width):
+    if len(layout.head) == layout.header.index + 1:
+        return dict.fromkeys(positions, Column.blank(0)), np.zeros(0, np.int32)
+    even, uneven = _read_rows(path, layout, positions.values())
+    check_limit(name, len(even) + len(uneven), MAX_ROWS, "rows")
+    first = layout.header.index + 2
+    numbers = np.arange(first, first + len(even) + len(uneven), dtype=np.int32)
+    numbers = np.delete(numbers, [number - first for number in uneven]) if uneven else numbers
+    if len(even) and _swallows_rows(even[str(layout.width - 1)][-1].as_py(), layout):
         raise InputError(f"{name}, row {numbers[-1]}: {_OPEN_QUOTE}")
+    padded = _pad(uneven, name, layout)
+    numbers = np.concatenate([numbers, np.array(list(padded), np.int32)])
+    order = np.argsort(numbers, kind="stable") if padded else None
 
-    below = {number: text for number, text in uneven.items() if number > header.index + 1}
-    padded = _pad(below, name, delimiter, width)
-    keep: slice | NDArray[np.intp] = slice(int(np.searchsorted(numbers, header.index + 2)), None)
-    if padded:
-        numbers = np.concatenate([numbers, np.array(list(padded), np.int32)])
-        order = np.argsort(numbers, kind="stable")
-        keep = order[numbers[order] > header.index + 1]
-    cells = {}
-    for column, position in positions.items():
+    def column(position: int) -> Column:
         extra = pa.array([row[position] for row in padded.values()], pa.string()).dictionary_encode()
         coded = pa.chunked_array([*even[str(position)].chunks, extra], _CODED_TEXT)
-        even = even.drop_columns(str(position))
-        cells[column] = Column.of_text(_unquote(coded.combine_chunks())).take(keep)
-    return cells, numbers[keep]
+        cells = Column.of_text(_unquote(coded.combine_chunks()))
+        return cells if order is None else cells.take(order)
+
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        cells = dict(zip(positions, pool.map(column, positions.values()), strict=True))
+    return cells, numbers if order is None else numbers[order]
 
 
-def _read_rows(
-    path: Path, name: str, encoding: str, delimiter: str, width: int, read: Sequence[int]
-) -> tuple[pa.Table, dict[int, str]]:
-    """The rows that have `width` cells, and the text of the others by their number."""
+def _read_rows(path: Path, layout: _Layout, positions: Iterable[int]) -> tuple[pa.Table, dict[int, str]]:
+    """The rows that have a cell for each column, and the text of the others by their number."""
     uneven: dict[int, str] = {}
+    skipped = layout.lines[layout.header.index]
+    # The last column is always read, since an open quote there would swallow the rest of the file unseen.
+    types = {str(layout.width - 1): pa.string()} | {str(i): _CODED_TEXT for i in positions}
 
     def set_aside(row: arrow_csv.InvalidRow) -> str:
-        uneven[row.number] = row.text
+        uneven[row.number - skipped + layout.header.index + 1] = row.text
         return "skip"
 
-    # Arrow numbers the uneven rows only when it reads on one thread.
-    reading = arrow_csv.ReadOptions(
-        column_names=[str(i) for i in range(width)],
-        encoding=encoding.replace("_", "-"),
-        block_size=_BLOCK_BYTES,
-        use_threads=False,
-    )
-    parsing = arrow_csv.ParseOptions(
-        delimiter=delimiter, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=set_aside
-    )
-    types = {str(i): _CODED_TEXT for i in read}
-    converting = arrow_csv.ConvertOptions(column_types=types, include_columns=list(types))
-    with pa.input_stream(path, compression=None) as file:
-        even = arrow_csv.read_csv(file, reading, parsing, converting)
-    check_limit(name, len(even) + len(uneven), MAX_ROWS, "rows")
-    return even, uneven
+    def read(carefully: bool) -> pa.Table:
+        reading = arrow_csv.ReadOptions(
+            column_names=[str(i) for i in range(layout.width)],
+            skip_rows=skipped,
+            encoding=layout.encoding.replace("_", "-"),
+            block_size=_BLOCK_BYTES,
+            use_threads=not carefully,
+        )
+        parsing = arrow_csv.ParseOptions(
+            delimiter=layout.delimiter,
+            ignore_empty_lines=False,
+            newlines_in_values=carefully,
+            invalid_row_handler=set_aside if carefully else None,
+        )
+        converting = arrow_csv.ConvertOptions(column_types=types, include_columns=list(types))
+        return arrow_csv.read_csv(pa.input_stream(path, compression=None), reading, parsing, converting)
+
+    # On several threads Arrow can neither number an uneven row nor follow a line break inside quotes.
+    if path.stat().st_size > _BLOCK_BYTES:
+        with suppress(pa.ArrowInvalid):
+            return read(carefully=False), uneven
+    return read(carefully=True), uneven
 
 
-def _swallows_rows(cell: str, delimiter: str, width: int) -> bool:
-    return any(line.count(delimiter) >= max(width - 1, 1) for line in cell.splitlines()[1:])
+def _swallows_rows(cell: str, layout: _Layout) -> bool:
+    return any(line.count(layout.delimiter) >= max(layout.width - 1, 1) for line in cell.splitlines()[1:])
 
 
-def _pad(uneven: dict[int, str], name: str, delimiter: str, width: int) -> dict[int, list[str]]:
+def _pad(uneven: dict[int, str], name: str, layout: _Layout) -> dict[int, list[str]]:
     """Short rows are filled with blanks. A long row is refused, since its cells may have slipped."""
     padded, problems = {}, []
+    delimiter, width = layout.delimiter, layout.width
     for number, text in uneven.items():
-        row = next(iter(_split(text, delimiter)), [])
+        row = next(iter(_split(text, delimiter)[0]), [])
         if not row or row[0].startswith(("# ", "```")):
             continue
-        if _swallows_rows(row[-1], delimiter, width):
+        if _swallows_rows(row[-1], layout):
             problems.append(f"{name}, row {number}: {_OPEN_QUOTE}")
         elif any(cell.strip() for cell in row[width:]):
             problems.append(
@@ -179,5 +204,5 @@ def _pad(uneven: dict[int, str], name: str, delimiter: str, width: int) -> dict[
 
 def _unquote(cells: pa.DictionaryArray) -> pa.DictionaryArray:
     """Arrow keeps the quotes of a cell that follows a separator and a space."""
-    bare = pa.compute.replace_substring_regex(cells.dictionary, r'^ +"(.*)" *$', r"\1")
+    bare = pc.replace_substring_regex(cells.dictionary, r'^ +"(.*)" *$', r"\1")
     return pa.DictionaryArray.from_arrays(cells.indices, bare, safe=False)

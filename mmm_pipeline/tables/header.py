@@ -1,7 +1,7 @@
 """Finds the header among the first rows of a file."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from ..errors import InputError
@@ -10,8 +10,8 @@ from .names import name_key, tidy
 HEAD_ROWS = 200
 MAX_COLUMNS = 5_000
 
-type Wanted = Callable[[str, Sequence[str]], bool]
-"""Given a column's name and its first cells: whether to load it."""
+type Wanted = Callable[[Mapping[str, Sequence[str]]], Collection[str]]
+"""Given the first cells of each column, by its name: the columns to load."""
 
 _VALUE = re.compile(r"\W*\d[\d\W]*")
 
@@ -27,11 +27,8 @@ class Header:
 
     def positions(self, wanted: Wanted | None, sample: Sequence[Sequence[str]]) -> dict[str, int]:
         """The columns to load, by name."""
-        return {
-            name: position
-            for position, name in enumerate(self.names)
-            if wanted is None or wanted(name, sample[position])
-        }
+        chosen = wanted(dict(zip(self.names, sample, strict=True))) if wanted else self.names
+        return {name: position for position, name in enumerate(self.names) if name in chosen}
 
 
 def find_header(rows: Sequence[Sequence[str]], expect: Collection[str]) -> Header | None:

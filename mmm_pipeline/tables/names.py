@@ -23,6 +23,11 @@ def name_key(text: str) -> str:
     return _SEPARATORS.sub("", fold(text))
 
 
+def words(text: str) -> str:
+    """`week start` for `Week-Start` or `weekStart`."""
+    return " ".join(re.findall(r"[^\W_]+", fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text))))
+
+
 def closest_spellings(name: str, names: Iterable[str]) -> list[str]:
     """Those of `names` that spell `name`, under the strictest comparison that finds any."""
     names = list(names)

@@ -70,6 +70,8 @@ class Column:
         return np.asarray(found.to_numpy(zero_copy_only=False)[self.codes])
 
     def take(self, rows: NDArray[Any] | slice) -> "Column":
+        if isinstance(rows, slice) and rows == slice(0, len(self.codes)):
+            return self
         codes = self.codes[rows]
         used = np.zeros(len(self.distinct), bool)
         used[codes] = True
