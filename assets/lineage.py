@@ -1,0 +1,79 @@
+"""What the asset graph knows of a project when it is loaded."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import dagster as dg
+
+from mmm_pipeline.config import Project, load_project
+from mmm_pipeline.config.operations import ScheduleSettings
+from mmm_pipeline.errors import InputError
+from mmm_pipeline.ledger import read_rows
+from mmm_pipeline.stages.triggers import short_hash
+
+
+def asset_key(*path: str) -> dg.AssetKey:
+    """Every key is made here."""
+    return dg.AssetKey(path)
+
+
+@dataclass(frozen=True)
+class AnchorNode:
+    id: str
+    live: bool
+    revision: str
+    summary: str
+    declared: bool = False
+
+
+@dataclass(frozen=True)
+class Lineage:
+    """Equal values give equal graphs. An exception at load would remove every asset, so bad input gives a
+    graph without anchors, and the step that reads it fails with the message."""
+
+    name: str = "mmm"
+    schedule: ScheduleSettings = ScheduleSettings()
+    anchors: tuple[AnchorNode, ...] = ()
+
+    @classmethod
+    def of(cls, folder: Path) -> Self:
+        try:
+            project = load_project(folder)
+        except InputError:
+            return cls()
+        anchors = {node.id: node for node in (*_typed(project), *_declared(project))}
+        return cls(project.settings.name, project.settings.schedule, tuple(anchors.values()))
+
+    @property
+    def live_version(self) -> str:
+        return short_hash(sorted((node.id, node.revision) for node in self.anchors if node.live))
+
+
+def _typed(project: Project) -> list[AnchorNode]:
+    try:
+        rows = read_rows(project)
+    except InputError:
+        return []
+    return [
+        AnchorNode(
+            row.id,
+            row.status == "live",
+            row.revision,
+            f"{row.text('channel')}: {row.text('metric')} of {row.text('estimate')}",
+        )
+        for row in sorted(rows, key=lambda row: row.id)
+    ]
+
+
+def _declared(project: Project) -> list[AnchorNode]:
+    return [
+        AnchorNode(
+            test.id,
+            test.status == "live",
+            short_hash(test.model_dump_json()),
+            f"{test.channel}: a {test.design} test, read from {test.file}",
+            declared=True,
+        )
+        for test in project.settings.experiments.tests
+    ]

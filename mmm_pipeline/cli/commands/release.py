@@ -1,0 +1,90 @@
+"""`mmm runs`, `release`, `rollback`, `prune` and `sync`: the operator's commands."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..console import ProjectFolder, print_table
+
+app = typer.Typer()
+
+Reason = Annotated[str, typer.Option(help="Why. It is recorded with your user name.")]
+RunName = Annotated[
+    str | None, typer.Option("--run", metavar="ID", help="The run, or the start or end of its id.")
+]
+
+
+@app.command()
+def runs(folder: ProjectFolder = Path()) -> None:
+    """List the stored runs, and what was last decided about each."""
+    import pandas as pd
+
+    from ...config import load_project
+    from ...warehouse import decisions, published_run, stored_runs
+
+    project = load_project(folder)
+    latest, decided = published_run(project), {decision.run_id: decision for decision in decisions(project)}
+    rows = []
+    for run in stored_runs(project):
+        record, decision = run.record, decided.get(run.id)
+        why = (
+            ", ".join(record.failed_checks)
+            if decision and decision.action == "held"
+            else decision and decision.reason
+        )
+        status = (decision.action if decision else "interrupted") + (" (latest)" if run == latest else "")
+        rows.append((run.id, record.last_week, record.as_of, status, decision and decision.decided_by, why))
+    print_table(pd.DataFrame(rows, columns=["run", "last week", "as of", "status", "by", "reason"]), "Runs")
+
+
+@app.command()
+def release(reason: Reason, folder: ProjectFolder = Path(), name: RunName = None) -> None:
+    """Publish a run that the gate held: by default, the newest run."""
+    from ...config import load_project
+    from ...stages import by_hand
+    from ..refit import storage_faults, tell
+
+    with storage_faults():
+        run = by_hand.release(load_project(folder), name, reason, tell)
+    typer.echo(f"Released run {run.id}.")
+
+
+@app.command()
+def rollback(reason: Reason, folder: ProjectFolder = Path(), name: RunName = None) -> None:
+    """Publish an earlier run again: by default, the one before the present one."""
+    from ...config import load_project
+    from ...stages import by_hand
+    from ..refit import storage_faults, tell
+
+    with storage_faults():
+        run = by_hand.roll_back(load_project(folder), name, reason, tell)
+    typer.echo(f"Rolled back to run {run.id}.")
+
+
+@app.command()
+def prune(
+    keep: Annotated[int, typer.Option(min=1, help="How many of the newest runs keep their posteriors.")],
+    folder: ProjectFolder = Path(),
+) -> None:
+    """Remove old posteriors. The published run's stay, as do all tables, inputs and the anchors' history."""
+    from ...config import load_project
+    from ...stages import by_hand
+    from ..refit import storage_faults, tell
+
+    with storage_faults():
+        pruned = by_hand.prune_posteriors(load_project(folder), keep, tell)
+    typer.echo(f"Removed the posteriors of {len(pruned)} {'run' if len(pruned) == 1 else 'runs'}.")
+
+
+@app.command()
+def sync(folder: ProjectFolder = Path()) -> None:
+    """Bring MLflow and out/mmm.duckdb up to date with the stored runs, as after an outage or a move."""
+    from ...config import load_project
+    from ...stages import by_hand
+    from ..refit import storage_faults, tell
+
+    with storage_faults():
+        if not by_hand.sync(load_project(folder), tell):
+            raise typer.Exit(1)
+    typer.echo("MLflow and out/mmm.duckdb are up to date.")

@@ -1,0 +1,54 @@
+"""`mmm ui`."""
+
+import signal
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..console import ProjectFolder, err
+
+app = typer.Typer()
+
+_LOOPBACK = ("127.0.0.1", "localhost", "::1")
+
+
+@app.command()
+def ui(
+    folder: ProjectFolder = Path(),
+    host: Annotated[
+        str, typer.Option(help="The address to listen on. Neither UI has a login.")
+    ] = "127.0.0.1",
+    dagster_port: Annotated[
+        int | None, typer.Option(min=0, max=65535, help="By default 3000, if it is free.")
+    ] = None,
+    mlflow_port: Annotated[
+        int | None, typer.Option(min=0, max=65535, help="By default 5000, if it is free.")
+    ] = None,
+) -> None:
+    """Start Dagster, with the weekly schedule, and MLflow. Ctrl-C stops both."""
+    from mmm_assets.serve import ServerStopped, serve
+
+    from ...config import load_project
+    from ..refit import tell
+
+    def ready(addresses: dict[str, str]) -> None:
+        for name, address in addresses.items():
+            typer.echo(f"{name}: {address}")
+        err.print("The schedule and the sensor run while this does. Ctrl-C stops everything.")
+
+    project = load_project(folder)
+    if host not in _LOOPBACK:
+        tell(f"Neither UI has a login: whoever can reach {host} can read the results and start runs.")
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.default_int_handler)
+    if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as it is under nohup
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
+    err.print("Starting Dagster and MLflow")
+    try:
+        serve(project, host, (dagster_port, mlflow_port), ready, tell)
+    except KeyboardInterrupt:
+        err.print("Stopped.")
+    except ServerStopped as error:
+        err.print(str(error), style="red")
+        raise typer.Exit(1) from None

@@ -1,0 +1,94 @@
+"""Running the job from the command line."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import date
+from typing import TYPE_CHECKING
+
+import typer
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+from ..config import Project
+from .console import err, notify, print_table
+
+if TYPE_CHECKING:
+    from ..stages import Outcome
+    from ..warehouse import StoredRun
+
+HELD = 3
+
+
+def tell(notice: str) -> None:
+    notify([notice])
+
+
+def run_with_progress(project: Project, as_of: date | None = None) -> "Outcome":
+    """Run the Dagster job, with progress and notices on standard error."""
+    from ..stages import STAGES, open_refit
+
+    columns = TextColumn("{task.description:<18}"), BarColumn(), TimeElapsedColumn()
+    progress = Progress(*columns, console=err, transient=True, disable=not err.is_terminal)
+    with storage_faults(), open_refit(project, as_of, tell) as refit, progress:
+        # Imported once the refit is open, so that MLflow's process starts up meanwhile.
+        from mmm_assets.launch import execute
+
+        task = progress.add_task("starting", total=len(STAGES))
+
+        def show(stage: str) -> None:
+            progress.update(task, description=stage.replace("_", " "), completed=len(refit.found))
+            if progress.disable and stage.endswith("_model"):
+                err.print(f"Fitting the {stage.replace('_', ' ')}")
+
+        refit.on_stage = show
+        outcome: Outcome = execute(refit)
+    notify(outcome.notices)
+    return outcome
+
+
+@contextmanager
+def storage_faults() -> Iterator[None]:
+    """A full or read-only disk gets a message and exit code 1. The input is not at fault, and neither is the code."""
+    try:
+        yield
+    except Exception as error:
+        cause: BaseException | None = error
+        while cause and not isinstance(cause, OSError | sqlite3.OperationalError):
+            cause = cause.__cause__ or cause.__context__
+        if cause is None:
+            raise
+        err.print(f"The project folder cannot be written: {cause}", style="red")
+        err.print(
+            "out/latest/ is still one whole run. Check the disk's free space and permissions, and try again."
+        )
+        raise typer.Exit(1) from None
+
+
+def print_results(run: "StoredRun") -> None:
+    roas = run.table("roas")
+    measure = "cpa" if "cpa" in roas else "roas"
+    columns = ["model", "channel", "spend", measure, f"{measure}_low", f"{measure}_high", "marginal_roas"]
+    print_table(roas[columns], measure.upper())
+    print_table(run.table("plan")[["channel", "current_spend", "planned_spend"]], "Plan")
+
+
+def finish(outcome: "Outcome") -> None:
+    """Say what became of the run, and exit with 3 if it was held."""
+    report_verdict(outcome)
+    if outcome.held:
+        raise typer.Exit(HELD)
+
+
+def report_verdict(outcome: "Outcome") -> None:
+    run, checks = outcome.run, outcome.run.table("checks")
+    if review := checks.loc[checks["status"] == "review", "check"].tolist():
+        err.print(f"To review, in checks.csv and the report: {', '.join(review)}", style="yellow")
+    for check in checks[checks["status"] == "fail"].itertuples():
+        err.print(f"Held by {check.check}: {check.detail}", style="red")
+    if outcome.held:
+        err.print(f"out/latest/ is unchanged. The held run is in {run.folder}")
+        err.print(f'To publish it all the same: mmm release --run {run.id} --reason "..."')
+    elif outcome.action == "archived":
+        err.print(f"Stored in {run.folder}. It is a run of the past, so out/latest/ is unchanged.")
+    else:
+        err.print(f"Published run {run.id}. Report: {run.folder.parents[1] / 'latest' / 'report.html'}")

@@ -1,0 +1,101 @@
+"""What an operator does to stored runs: release, roll back, rebuild, and catch up MLflow and DuckDB."""
+
+import getpass
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Literal
+
+from ..config import Project
+from ..errors import InputError
+from ..ingest import raw_views
+from ..results import Findings
+from ..tracking import Tracker, enqueue
+from ..warehouse import StoredRun, decisions, find_run, project_lock, publish, published_run, stored_run
+from ..warehouse.releases import PUBLISHING, link_latest, publication_history
+from ..warehouse.views import update_views
+from .pipeline import run_all
+from .refit import Outcome
+from .release import INPUT_STAGES, prune
+from .session import open_refit
+from .triggers import last_judged_run
+
+type Notify = Callable[[str], None]
+
+
+def release(project: Project, name: str | None, reason: str, notify: Notify) -> StoredRun:
+    """Publish a run in spite of the gate: by default the newest, if it was held."""
+    with project_lock(project, notify):
+        run = find_run(project, name) if name else last_judged_run(project)
+        if run is None or not (name or run.record.failed_checks):
+            raise InputError("The newest run was not held. Name one with --run; `mmm runs` lists them.")
+        return _publish_by_hand(project, run, "released", reason, notify)
+
+
+def roll_back(project: Project, name: str | None, reason: str, notify: Notify) -> StoredRun:
+    """Publish again a run that was published before: by default the one that the present one replaced."""
+    with project_lock(project, notify):
+        if name:
+            run = find_run(project, name)
+            if not any(d.run_id == run.id and d.action in PUBLISHING for d in decisions(project)):
+                raise InputError(
+                    f"Run {run.id} was never published. `mmm release --run {run.id}` publishes it."
+                )
+        elif len(history := publication_history(project, 2)) == 2:
+            run = history[1]
+        else:
+            raise InputError("No earlier published run is stored, so there is nothing to roll back to.")
+        return _publish_by_hand(project, run, "rolled back", reason, notify)
+
+
+def prune_posteriors(project: Project, keep: int, notify: Notify) -> list[str]:
+    with project_lock(project, notify):
+        pruned = prune(project, keep)
+        _catch_up(project, notify)
+    return pruned
+
+
+def sync(project: Project, notify: Notify) -> bool:
+    """Bring out/latest, DuckDB and MLflow in step with the stored runs. False if one could not be reached."""
+    with project_lock(project, notify):
+        return _catch_up(project, notify)
+
+
+def rebuild(project: Project, original: StoredRun, notify: Notify) -> Outcome:
+    """Fit a past run again from its stored settings, panel and anchors. The user's data files are not read."""
+    now = project.settings
+    settings = original.settings().model_copy(update={"name": now.name, "tracking": now.tracking})
+    with open_refit(replace(project, settings=settings), notify=notify) as refit:
+        record = original.record
+        refit.rebuilds, refit.as_of = original, record.as_of
+        refit.previous = stored_run(project, record.compared_with)
+        refit.panel, refit.anchors = original.panel(), original.anchors()
+        refit.ledger_fingerprint, refit.notices = record.ledger_fingerprint, list(record.notices)
+        refit.found = dict.fromkeys(INPUT_STAGES, Findings()) | {INPUT_STAGES[0]: original.input_findings()}
+        return run_all(refit)
+
+
+def _publish_by_hand(
+    project: Project, run: StoredRun, action: Literal["released", "rolled back"], reason: str, notify: Notify
+) -> StoredRun:
+    if not reason.strip():
+        raise InputError("--reason is empty. Say why, for whoever reads the record later.")
+    if run == published_run(project):
+        raise InputError(f"Run {run.id} is the published one already.")
+    enqueue(project, run.id)
+    publish(project, run, reason, action, getpass.getuser())
+    _catch_up(project, notify)
+    return run
+
+
+def _catch_up(project: Project, notify: Notify) -> bool:
+    link_latest(project)
+    notices = []
+    if runs := {run for run in (published_run(project), last_judged_run(project)) if run}:
+        tables = {name for run in runs for name in run.table_names}
+        notices.append(update_views(project, tables, raw_views(project)))
+    if project.settings.tracking.mlflow:
+        with Tracker(project) as tracker:
+            notices.append(tracker.sync().notice)
+    for notice in filter(None, notices):
+        notify(notice)
+    return not any(notices)

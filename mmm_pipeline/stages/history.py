@@ -1,0 +1,57 @@
+"""The stages that set this run beside earlier ones. Each reads a fixed number of them, however many are stored."""
+
+from importlib.metadata import version
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from ..results import Findings
+from ..warehouse import StoredRun, stored_run
+from .refit import Refit
+
+if TYPE_CHECKING:
+    from ..model import Fit
+
+SCORED_RUNS = 4
+
+
+def changes(refit: Refit) -> Findings:
+    """Why this run differs from the published one: restated history, new weeks, anchors, settings or noise."""
+    from ..analysis.changes import Basis, Solved, changes_findings
+    from ..model import fit_model
+
+    def planned(plan: pd.DataFrame) -> pd.Series:
+        return plan.set_index("channel")["planned_spend"]
+
+    basis = Basis(refit.panel, refit.anchors, refit.settings, version("mmm-pipeline"))
+    now = Solved(basis, refit.fits["calibrated"], planned(refit.tables["plan"]))
+    if (run := refit.previous) is None:
+        return changes_findings(None, now)
+    anchors, settings = run.anchors(), run.settings()
+    fit = _stored_fit(refit, run) or fit_model(run.panel(), settings.model, anchors, calibrated=True)
+    before = Solved(Basis(fit.panel, anchors, settings, run.record.version), fit, planned(run.table("plan")))
+    return changes_findings(before, now)
+
+
+def track_record(refit: Refit) -> Findings:
+    """Published models, scored on the weeks and the experiments that came after them."""
+    from ..analysis.track_record import ANCHORS, WEEKS, track_record_findings
+
+    fits, run = {}, refit.previous
+    earlier = {name: run.table(name) for name in (WEEKS, ANCHORS)} if run else {}
+    for _ in range(SCORED_RUNS):
+        if run is None:
+            break
+        if fit := _stored_fit(refit, run):
+            fits[run.id] = fit
+        run = stored_run(refit.project, run.record.compared_with)
+    return track_record_findings(fits, earlier, refit.panel, refit.anchors, refit.settings.interval)
+
+
+def _stored_fit(refit: Refit, run: StoredRun) -> "Fit | None":
+    """None once its posterior has been pruned."""
+    from ..model import Fit
+
+    if run.id not in refit.earlier_fits and run.posterior("calibrated").exists():
+        refit.earlier_fits[run.id] = Fit.load(run.posterior("calibrated"))
+    return refit.earlier_fits.get(run.id)

@@ -1,0 +1,136 @@
+"""The last stages: judging a run, storing it, logging it and publishing it."""
+
+from datetime import UTC, datetime
+from importlib.metadata import version
+
+from ..anchors import anchors_fingerprint
+from ..config import Project
+from ..results import Findings, checks_table
+from ..tracking import enqueue
+from ..warehouse import RunRecord, publish, published_run, record_decision
+from ..warehouse.prune import prunable, remove_posteriors
+from .refit import Refit
+from .triggers import inputs_fingerprint
+from .webhook import call_webhook
+
+INPUT_STAGES = ("raw_data", "weekly_panel", "readouts", "anchor_ledger")
+
+
+def checks(refit: Refit) -> Findings:
+    """Every check of the run. Any that fails holds it; `review` only asks for a look."""
+    from ..analysis import gate
+
+    calibrated, settings = refit.fits["calibrated"], refit.settings.gate
+    own = (
+        gate.convergence_check(calibrated, refit.fits["naive"]),
+        gate.baseline_check(calibrated.baseline_draws(), settings),
+        gate.new_weeks_check(refit.panel, refit.previous and refit.previous.panel(), settings),
+    )
+    worst_first = sorted(
+        (*own, *refit.checks), key=lambda check: ("fail", "review", "pass").index(check.status)
+    )
+    return Findings({"checks": checks_table(worst_first)}, own)
+
+
+def report(refit: Refit) -> Findings:
+    """The one-page report, and the plan and ROAS as a workbook."""
+    return Findings()
+
+
+def run_folder(refit: Refit) -> Findings:
+    """The run's own folder under out/runs/, and its tables in out/mmm.duckdb. A held run has them too."""
+    draft = refit.draft
+    for name, table in refit.tables.items():
+        draft.write_table(name, table)
+    for name, fit in refit.fits.items():
+        fit.save(draft.posterior(name))
+    draft.write_inputs(
+        refit.settings, refit.panel, refit.anchors, [refit.found[name] for name in INPUT_STAGES]
+    )
+    enqueue(refit.project, draft.id)
+    refit.run = draft.seal(refit.project, _record(refit))
+    return Findings()
+
+
+def mlflow_runs(refit: Refit) -> Findings:
+    """One MLflow run for each model. If the store is down, they are logged later."""
+    if refit.tracker:
+        refit.logged = refit.tracker.sync()
+    return Findings()
+
+
+def release_gate(refit: Refit) -> Findings:
+    """Holds a run that failed a check: out/latest/ and the champion model then stay as they were."""
+    if reasons := [check.detail for check in refit.checks if check.status == "fail"]:
+        refit.action = "held"
+        enqueue(refit.project, refit.run.id)
+        record_decision(refit.project, refit.run, "held", " ".join(reasons))
+        if not (refit.as_of or refit.rebuilds) and (
+            notice := call_webhook(refit.project, "held", refit.run.id, reasons)
+        ):
+            refit.notices.append(notice)
+        _spread_the_news(refit)
+    return Findings()
+
+
+def published(refit: Refit) -> Findings:
+    """out/latest/, and the model that MLflow's `champion` alias names."""
+    if refit.action == "held":
+        return Findings()
+    project, run = refit.project, refit.run
+    incumbent = published_run(project)
+    enqueue(project, run.id)
+    if refit.rebuilds:
+        refit.action = "archived"
+        record_decision(project, run, "archived", f"A rebuild of run {refit.rebuilds.id}.")
+    elif refit.as_of and incumbent and refit.as_of < incumbent.record.known_on:
+        refit.action = "archived"
+        record_decision(project, run, "archived", f"As of {refit.as_of}, which is before the published run.")
+    else:
+        refit.action = "published"
+        publish(project, run, "It passed the release gate.")
+    if keep := refit.settings.tracking.keep_posteriors:
+        prune(project, keep)
+    _spread_the_news(refit)
+    return Findings()
+
+
+def prune(project: Project, keep: int) -> list[str]:
+    """Remove old posteriors, and return their runs' ids. MLflow's copies go at its next sync."""
+    runs = prunable(project, keep)
+    for run in runs:
+        enqueue(project, run.id)
+        remove_posteriors(run)
+    return [run.id for run in runs]
+
+
+def _spread_the_news(refit: Refit) -> None:
+    """Bring DuckDB's views and MLflow in step with the decision. Neither can undo it."""
+    from ..ingest import raw_views
+    from ..warehouse.views import update_views
+
+    if notice := update_views(refit.project, refit.run.table_names, raw_views(refit.project)):
+        refit.notices.append(notice)
+    if refit.tracker:
+        refit.logged = refit.tracker.sync()
+        refit.notices += filter(None, [refit.logged.notice])
+
+
+def _record(refit: Refit) -> RunRecord:
+    return RunRecord(
+        run_id=refit.draft.id,
+        created=datetime.now(UTC),
+        version=version("mmm-pipeline"),
+        as_of=refit.as_of,
+        rebuilds=refit.rebuilds.id if refit.rebuilds else None,
+        compared_with=refit.previous.id if refit.previous else None,
+        dagster_run_id=refit.dagster_run_id,
+        first_week=refit.panel.first_day,
+        last_week=refit.panel.weeks[-1].date(),
+        inputs_fingerprint=inputs_fingerprint(refit.project, refit.panel, refit.ledger_fingerprint),
+        ledger_fingerprint=refit.ledger_fingerprint,
+        data_fingerprint=refit.fits["calibrated"].panel.fingerprint,
+        anchors_fingerprint=anchors_fingerprint(refit.anchors),
+        failed_checks=tuple(check.check for check in refit.checks if check.status == "fail"),
+        notices=tuple(dict.fromkeys(refit.notices)),
+    )

@@ -1,0 +1,53 @@
+"""The start and the end of a refit: the lock, the clearing up after a crash, and the alarm."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from datetime import date
+
+from ..config import Project
+from ..tracking import Tracker
+from ..warehouse import Draft, StoredRun, project_lock, published_run, stored_runs
+from ..warehouse.releases import decisions, link_latest
+from .refit import Refit
+from .webhook import call_webhook
+
+
+@contextmanager
+def open_refit(
+    project: Project, as_of: date | None = None, notify: Callable[[str], None] | None = None
+) -> Iterator[Refit]:
+    """A refit that has the project to itself. `notify` gets what cannot wait for the outcome."""
+
+    def tell(message: str | None) -> None:
+        if message and notify:
+            notify(message)
+
+    with project_lock(project, notify), ExitStack() as stack:
+        refit = None
+        try:
+            tracker = stack.enter_context(Tracker(project)) if project.settings.tracking.mlflow else None
+            for crashed in Draft.abandoned(project):
+                crashed.discard()
+                tell(call_webhook(project, "failed", crashed.id, ["Its process was killed before the end."]))
+            link_latest(project)
+            refit = Refit(project, Draft.start(project), _run_before(project, as_of), tracker, as_of)
+            stack.callback(refit.draft.discard)
+            yield refit
+        except Exception as error:
+            tell(call_webhook(project, "failed", refit and refit.draft.id, [str(error)]))
+            raise
+        if refit.error:
+            tell(call_webhook(project, "failed", refit.draft.id, [str(refit.error)]))
+
+
+def _run_before(project: Project, as_of: date | None) -> StoredRun | None:
+    """The published run, or for a date in the past, the last sound run that knew no more than that."""
+    if as_of is None:
+        return published_run(project)
+    sound = {decision.run_id for decision in decisions(project) if decision.action != "held"}
+    earlier = [
+        run
+        for run in stored_runs(project)
+        if run.id in sound and run.record.known_on < as_of and not run.record.rebuilds
+    ]
+    return max(reversed(earlier), key=lambda run: run.record.known_on, default=None)

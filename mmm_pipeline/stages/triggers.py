@@ -1,0 +1,74 @@
+"""Whether there is anything new to fit, and whether the data are late."""
+
+import hashlib
+import os
+from datetime import UTC, date, datetime
+
+from .. import ledger
+from ..config import Project, Settings
+from ..errors import InputError
+from ..panel import Panel
+from ..results import Check
+from ..warehouse import StoredRun, decisions, stored_run
+
+FRESHNESS = "freshness"
+
+
+def short_hash(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+
+
+def ledger_fingerprint(project: Project) -> str:
+    """Changes with any row of the anchors table, and with a declared test or its file. Needs no panel."""
+    try:
+        rows: object = sorted((row.id, row.revision) for row in ledger.read_rows(project))
+    except InputError as error:
+        rows = error.problems
+    tests = [
+        (test.model_dump_json(), _stamps(project, test.file)) for test in project.settings.experiments.tests
+    ]
+    return short_hash(rows, tests)
+
+
+def _stamps(project: Project, pattern: str) -> list[tuple[int, int]]:
+    named = project.folder / pattern
+    files = [named] if named.exists() else sorted(project.folder.glob(os.path.relpath(named, project.folder)))
+    return [(stat.st_size, stat.st_mtime_ns) for stat in map(os.stat, files)]
+
+
+def inputs_fingerprint(project: Project, panel: Panel, ledger_fingerprint: str) -> str:
+    plan = project.settings.plan
+    baselines = [plan.baseline, *(changes.get("baseline") for changes in plan.scenarios.values())]
+    files = [_stamps(project, name) for name in baselines if isinstance(name, str)]
+    settings = project.settings.model_dump_json(exclude={"schedule", "tracking"})
+    return short_hash(settings, panel.fingerprint, ledger_fingerprint, files)
+
+
+def last_judged_run(project: Project) -> StoredRun | None:
+    """The newest run on current data that reached the gate, whether it was held or not.
+
+    A rollback does not change it, so the schedule does not undo a rollback by fitting the same inputs again.
+    """
+    for decision in reversed(decisions(project)):
+        run = stored_run(project, decision.run_id) if decision.action in ("published", "held") else None
+        if run and not run.record.as_of and not run.record.rebuilds:
+            return run
+    return None
+
+
+def reason_to_skip(project: Project, panel: Panel) -> str | None:
+    last = last_judged_run(project)
+    current = inputs_fingerprint(project, panel, ledger_fingerprint(project))
+    if last is None or last.record.inputs_fingerprint != current:
+        return None
+    held = ", which the gate held" if last.record.failed_checks else ""
+    return f"The data, the anchors and the settings are those of run {last.id}{held}."
+
+
+def freshness_check(panel: Panel, settings: Settings, as_of: date | None = None) -> Check:
+    """Late data ask for a look, and never hold a run."""
+    limit = settings.schedule.late_after_days
+    if ((as_of or datetime.now(UTC).date()) - panel.last_day).days > limit:
+        detail = f"The data end on {panel.last_day}, more than {limit} days ago. Check that the exports still arrive."
+        return Check(FRESHNESS, "review", detail)
+    return Check(FRESHNESS, "pass", f"The data reach {panel.last_day}.")

@@ -1,0 +1,83 @@
+"""What `mlflow.pyfunc.load_model` gives: a stored fit that predicts the outcome of a spend table."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..analysis.roas import summarise
+from ..errors import InputError, suggest
+from ..model import Fit
+from ..panel import Floats
+
+_DRAWS = 500
+
+
+class Predictor:
+    def __init__(self, fit: Fit) -> None:
+        self.fit = fit.thin(_DRAWS)
+
+    def predict(self, model_input: pd.DataFrame, params: dict[str, Any] | None = None) -> pd.DataFrame:
+        """The outcome, with a 90% interval, in the weeks right after the fitted ones.
+
+        The table has a row for each week, or for each `week` and `geo`, and a column for each paid channel.
+        Controls are optional, and otherwise stay at their recent mean.
+        """
+        panel, table = self.fit.panel, pd.DataFrame(model_input)
+        self._check_columns(table)
+        week, geo = self._cells(table)
+        shape = (week.max() + 1, len(panel.geos))
+
+        def filled(defaults: Floats, names: tuple[str, ...]) -> Floats:
+            values = defaults.copy()
+            for position, name in enumerate(names):
+                if name in table:
+                    values[week, geo, position] = table[name]
+            return values
+
+        spend = filled(np.zeros((*shape, len(panel.channels))), panel.channels)
+        usual = self.fit.future_panel(spend).control_values
+        coming = self.fit.future_panel(spend, None if usual is None else filled(usual, panel.controls))
+        outcome = summarise("outcome", self.fit.forecast(coming)[:, week, geo], 0.9)
+        places = {} if panel.is_national else {"geo": np.array(panel.geos)[geo]}
+        return pd.DataFrame({"week": coming.weeks[week], **places, **outcome}, index=table.index)
+
+    def _check_columns(self, table: pd.DataFrame) -> None:
+        panel = self.fit.panel
+        needed = [*panel.paid, *(() if panel.is_national else ("week", "geo"))]
+        known = [*needed, *panel.controls, "week"]
+        problems = [f'The spend table has no column "{name}".' for name in needed if name not in table]
+        problems += [
+            f'Column "{name}" is unknown. {suggest(str(name), known)}' for name in table if name not in known
+        ]
+        problems += [f'Column "{name}" has a blank.' for name in table if table[name].isna().any()]
+        if problems or table.empty:
+            raise InputError(*problems or ["The spend table has no rows."])
+
+    def _cells(self, table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's week, counted from the first coming one, and its geo."""
+        panel = self.fit.panel
+        first = panel.weeks[-1] + pd.Timedelta(weeks=1)
+        days = (
+            (pd.to_datetime(table["week"]) - first).dt.days.to_numpy()
+            if "week" in table
+            else 7 * np.arange(len(table))
+        )
+        geo = (
+            np.zeros(len(table), int) if panel.is_national else pd.Index(panel.geos).get_indexer(table["geo"])
+        )
+        expected = [
+            (7 * week, place)
+            for week in range(len(table) // len(panel.geos))
+            for place in range(len(panel.geos))
+        ]
+        if sorted(zip(days.tolist(), geo.tolist(), strict=True)) != expected:
+            each = "" if panel.is_national else f" and each of the geos {', '.join(panel.geos)}"
+            raise InputError(f"The spend table needs one row for each week from {first:%Y-%m-%d} on{each}.")
+        return days // 7, geo
+
+
+def _load_pyfunc(path: str) -> Predictor:
+    """MLflow calls this by name."""
+    return Predictor(Fit.load(Path(path)))

@@ -1,0 +1,72 @@
+"""Opening the MLflow store: the user's own, or SQLite in the project."""
+
+import os
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from filelock import FileLock
+
+from ..warehouse.files import replacing
+from .addresses import QUIET, artifact_root, chosen_tracking_uri, sqlite_uri, tracking_server, tracking_uri
+
+if TYPE_CHECKING:
+    from mlflow import MlflowClient
+
+_PATH_COLUMNS = (
+    ("experiments", "artifact_location"),
+    ("runs", "artifact_uri"),
+    ("model_versions", "source"),
+    ("model_versions", "storage_location"),
+)
+
+
+def open_store(state: Path) -> "MlflowClient":
+    os.environ.update(QUIET)  # MLflow reads this as it is imported.
+    from mlflow import MlflowClient
+
+    state.mkdir(parents=True, exist_ok=True)
+    with FileLock(state / "mlflow.lock"):
+        if not chosen_tracking_uri():
+            database = state / "mlflow.db"
+            if not database.exists():
+                _create(database, artifact_root(state))
+            _follow_move(database, artifact_root(state))
+        return MlflowClient(tracking_uri(state), registry_uri=tracking_uri(state))
+
+
+def experiment_id(client: "MlflowClient", state: Path, name: str) -> str:
+    experiment = client.get_experiment_by_name(name)
+    if experiment is None:
+        # A server decides where its artifacts go. Without one MLflow would use the working folder.
+        location = None if tracking_server() else artifact_root(state)
+        # The tag opens the experiment on its table of runs, rather than on the pages for language models.
+        kind = {"mlflow.experimentKind": "custom_model_development"}
+        return str(client.create_experiment(name, location, tags=kind))
+    if experiment.lifecycle_stage == "deleted":
+        client.restore_experiment(experiment.experiment_id)
+    return str(experiment.experiment_id)
+
+
+def _create(database: Path, artifacts: str) -> None:
+    """Under another name, since MLflow cannot open a store whose creation was cut short."""
+    from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+
+    with replacing(database) as partial:
+        partial.with_name(f"{partial.name}-journal").unlink(missing_ok=True)
+        SqlAlchemyStore(sqlite_uri(partial), artifacts).engine.dispose()
+
+
+def _follow_move(database: Path, artifacts: str) -> None:
+    """MLflow keeps absolute paths, so rewrite them once the project folder has moved."""
+    with closing(sqlite3.connect(database, timeout=30)) as connection, connection:
+        query = "SELECT artifact_location FROM experiments WHERE experiment_id = 0"
+        old = connection.execute(query).fetchone()[0].removesuffix("/0")
+        if old != artifacts:
+            for table, column in _PATH_COLUMNS:
+                connection.execute(
+                    f"UPDATE {table} SET {column} = :new || substr({column}, length(:old) + 1) "
+                    f"WHERE instr({column}, :old) = 1",
+                    {"old": old, "new": artifacts},
+                )

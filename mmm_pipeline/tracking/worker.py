@@ -1,0 +1,37 @@
+"""The logging process: one pass over the outbox for each line read. It ends when its parent does."""
+
+import gc
+import os
+import sys
+import traceback
+
+from filelock import FileLock
+
+from ..config import load_project
+from .tracker import Logged
+
+
+def main(folder: str) -> None:
+    answers = os.fdopen(os.dup(sys.stdout.fileno()), "w")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # MLflow prints links on standard output.
+    gc.disable()
+    from .store import open_store
+    from .sync import sync_outbox
+
+    gc.freeze()
+    gc.enable()
+    project = load_project(folder)
+    client = open_store(project.state)
+    for _ in sys.stdin:
+        try:
+            # The child of a killed run may still be at work.
+            with FileLock(project.state / "mlflow.lock"):
+                logged = sync_outbox(client, project)
+        except Exception as error:
+            traceback.print_exc()
+            logged = Logged(error=f"{type(error).__name__}; see .mmm/mlflow.log.")
+        print(logged.model_dump_json(), file=answers, flush=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

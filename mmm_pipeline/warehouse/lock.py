@@ -1,0 +1,25 @@
+"""One writer at a time in a project."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from filelock import FileLock, Timeout
+
+from ..config import Project
+
+
+@contextmanager
+def project_lock(project: Project, on_wait: Callable[[str], None] | None = None) -> Iterator[None]:
+    """Wait for any other run or release. The system frees the lock when its holder dies."""
+    project.state.mkdir(exist_ok=True)
+    lock = FileLock(project.state / "run.lock")
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        if on_wait:
+            on_wait("Another run is in progress in this project. Waiting for it to end.")
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()

@@ -1,0 +1,103 @@
+"""out/mmm.duckdb: views over the runs' files.
+
+A view sees each new run at once, so an analyst who holds the file open neither blocks a run nor misses one.
+"""
+
+import glob
+import json
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+import duckdb
+
+from ..config import Project
+from .files import replacing, write_text
+from .releases import PUBLISHING
+
+_OFFLINE: dict[str, str | bool | int | float | list[str]] = {"autoinstall_known_extensions": False}
+_RUN_COLUMNS = (
+    "{run_id: 'VARCHAR', created: 'TIMESTAMP', format: 'INTEGER', version: 'VARCHAR', as_of: 'DATE', "
+    "first_week: 'DATE', last_week: 'DATE', rebuilds: 'VARCHAR', compared_with: 'VARCHAR', "
+    "dagster_run_id: 'VARCHAR', data_fingerprint: 'VARCHAR', anchors_fingerprint: 'VARCHAR', "
+    "failed_checks: 'VARCHAR[]', notices: 'VARCHAR[]'}"
+)
+_RELEASE_COLUMNS = "{decided_at: 'TIMESTAMP', run_id: 'VARCHAR', action: 'VARCHAR', decided_by: 'VARCHAR', reason: 'VARCHAR'}"
+
+
+def update_views(project: Project, tables: Iterable[str], folders: Mapping[str, Path]) -> str | None:
+    """Add the views that the file lacks, and leave analysts' own tables alone. Returns a notice if it cannot.
+
+    `tables` are the runs' own. `folders` holds further views by name, each over a folder of Parquet files.
+    """
+    path, stamp = project.out / "mmm.duckdb", project.state / "views.json"
+    patterns = {name: f"runs/*/parquet/{name}.parquet" for name in tables}
+    patterns |= {
+        name: f"{os.path.relpath(folder, project.out)}/*.parquet" for name, folder in folders.items()
+    }
+    wanted = _definitions(project.out, patterns)
+    # Defining a view reads every run's file, and locks analysts out meanwhile, so it is done once.
+    defined = json.loads(stamp.read_bytes()) if path.exists() and stamp.exists() else {}
+    missing = {name: query for name, query in wanted.items() if defined.get(name) != query}
+    if not missing:
+        return None
+    try:
+        if path.exists():
+            _define(path, missing)
+        else:
+            with replacing(path) as partial:
+                partial.with_name(f"{partial.name}.wal").unlink(missing_ok=True)
+                _define(partial, missing)
+        write_text(stamp, json.dumps(defined | missing))
+    except (duckdb.Error, OSError) as error:
+        return (
+            f"out/mmm.duckdb could not be changed ({str(error).splitlines()[0]}). Its views show this run "
+            "all the same, and the next run, or `mmm sync`, adds any new ones."
+        )
+    return None
+
+
+def _define(path: Path, wanted: dict[str, str]) -> None:
+    with duckdb.connect(path, config=_OFFLINE) as database:
+        own_tables = {name for (name,) in database.sql("SELECT table_name FROM duckdb_tables()").fetchall()}
+        database.begin()
+        for name, query in wanted.items():
+            if name not in own_tables:
+                view = '"' + name.replace('"', '""') + '"'
+                database.execute(f"CREATE OR REPLACE VIEW {view} AS {query}")
+        database.commit()
+
+
+def _definitions(out: Path, patterns: Mapping[str, str]) -> dict[str, str]:
+    def parquet(pattern: str) -> str:
+        return f"FROM read_parquet({_inside(out, pattern)}, union_by_name = true, hive_partitioning = false)"
+
+    def records(pattern: str, columns: str) -> str:
+        return f"FROM read_json({_inside(out, pattern)}, columns = {columns}, hive_partitioning = false)"
+
+    return {name: parquet(pattern) for name, pattern in patterns.items()} | {
+        "runs": records("runs/*/run.json", _RUN_COLUMNS),
+        "releases": records("releases.jsonl", _RELEASE_COLUMNS),
+        # The last run to be published is the one in out/latest/.
+        "latest": (
+            "SELECT run_id, decided_at FROM releases "
+            f"WHERE action IN {PUBLISHING} ORDER BY decided_at DESC LIMIT 1"
+        ),
+    }
+
+
+def _inside(out: Path, pattern: str) -> str:
+    """SQL for a path under out/ that is still right after the project folder has been moved or copied.
+
+    A view cannot ask where its database lies, but DuckDB's folder for temporary files is by default
+    beside it. Where the file is attached to another database, or copied out alone, the last known place serves.
+    """
+    beside = "current_setting('temp_directory')"
+    escaped = rf"regexp_replace(parse_dirpath({beside}), '([*?\[])', '[\1]', 'g')"
+    known = _literal(glob.escape(str(out)))
+    folder = f"CASE WHEN ends_with({beside}, '/out/mmm.duckdb.tmp') THEN {escaped} ELSE {known} END"
+    return f"{folder} || {_literal('/' + pattern)}"
+
+
+def _literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
