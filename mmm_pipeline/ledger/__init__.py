@@ -1,15 +1,25 @@
 """The anchors table: what it says, which rows count, and every revision that it has had."""
 
-from .history import read_history
-from .ledger import LEDGER_CHECKS, Ledger, read_ledger, rows_table
-from .rows import Row, read_rows
+from .edit import add_rows, retire_row
+from .history import history_table
+from .ledger import LEDGER_CHECKS, Ledger, judge, read_ledger, rows_table, with_readouts
+from .resolve import split_names
+from .rows import Row, incoming_rows, read_rows
+from .sheet import rows_as_csv
 
 __all__ = [
     "LEDGER_CHECKS",
     "Ledger",
     "Row",
-    "read_history",
+    "add_rows",
+    "history_table",
+    "incoming_rows",
+    "judge",
     "read_ledger",
     "read_rows",
+    "retire_row",
+    "rows_as_csv",
     "rows_table",
+    "split_names",
+    "with_readouts",
 ]

@@ -9,11 +9,12 @@ from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Literal
 
+import pandas as pd
 from filelock import FileLock
 
 from ..config import Project
 from ..errors import InputError
-from .columns import Fields
+from .columns import DEFAULTS, Fields, cell_text
 from .rows import Row
 
 FORMAT = 1
@@ -46,6 +47,25 @@ def read_history(project: Project) -> list[Entry]:
     return entries
 
 
+def history_table(project: Project) -> pd.DataFrame:
+    """A row for each entry, with the cells that it changed."""
+    rows = []
+    last: dict[str, Fields] = {}
+    for entry in read_history(project):
+        if entry.event == "first use":
+            changes = [f"an average over {entry.fields['start']} to {entry.fields['end']}"]
+        else:
+            old, last[entry.id] = last.get(entry.id, {}), entry.fields
+            names = [
+                name
+                for name in entry.fields | old
+                if entry.fields.get(name) != old.get(name) and name != "id"
+            ]
+            changes = [_change(name, old, entry.fields) for name in names if entry.event != "removed"]
+        rows.append((entry.seen, entry.event, entry.id, entry.revision, "; ".join(changes)))
+    return pd.DataFrame(rows, columns=["seen", "event", "id", "revision", "changes"])
+
+
 def latest_entries(history: Iterable[Entry]) -> dict[str, Entry]:
     """By id, for the rows that were present when the table was last seen."""
     latest = {entry.id: entry for entry in history if entry.event != "first use"}
@@ -66,8 +86,13 @@ def first_use(history: Iterable[Entry], row: Row) -> Period | None:
     return None
 
 
-def record(project: Project, rows: Sequence[Row], periods: Mapping[str, Period]) -> None:
-    """Log whatever differs from the last sight of the table, and the periods of undated anchors in use."""
+def record(
+    project: Project, rows: Sequence[Row], periods: Mapping[str, Period], *, whole: bool = True
+) -> None:
+    """Log the rows that differ from their last sight, and the periods of undated anchors in use.
+
+    If `rows` is the `whole` table, those that it no longer has are logged as removed.
+    """
     with locked(project):
         history, now = read_history(project), datetime.now(UTC).isoformat(timespec="seconds")
         latest = latest_entries(history)
@@ -76,9 +101,8 @@ def record(project: Project, rows: Sequence[Row], periods: Mapping[str, Period])
             for row in rows
             if row.id not in latest or latest[row.id].revision != row.revision
         ]
-        entries += [
-            Entry(now, "removed", old.id, old.revision, {}) for old in removed(project, history, rows)
-        ]
+        gone = removed(project, history, rows) if whole else []
+        entries += [Entry(now, "removed", old.id, old.revision, {}) for old in gone]
         for row in rows:
             if row.id in periods and not first_use(history, row):
                 start, end = map(str, periods[row.id])
@@ -99,6 +123,11 @@ def locked(project: Project) -> Iterator[None]:
     project.state.mkdir(exist_ok=True)
     with FileLock(project.state / "anchors.lock", is_singleton=True):
         yield
+
+
+def _change(name: str, old: Fields, new: Fields) -> str:
+    before, after = (cell_text(fields.get(name, DEFAULTS.get(name, "empty"))) for fields in (old, new))
+    return f"{name}: {before} -> {after}" if old else f"{name}: {after}"
 
 
 def _path(project: Project) -> Path:

@@ -71,9 +71,8 @@ def read_ledger(
     as_of: date | None = None,
     readouts: Iterable[Mapping[str, object]] = (),
 ) -> Ledger:
-    """`readouts` are the rows of the tests that the project reads itself. Nothing is written unless `record`."""
-    declared = [Row.of(fields, f'mmm.yaml, test "{fields["id"]}"') for fields in readouts]
-    rows = checked((row, []) for row in (*read_rows(project), *declared))
+    """`readouts` are the rows of the declared tests. Nothing is written unless `record`."""
+    rows = with_readouts(read_rows(project), readouts)
     first_uses: dict[str, history.Period] = {}
     try:
         ledger = judge(project, panel, rows, as_of)
@@ -83,6 +82,11 @@ def read_ledger(
         if record:
             history.record(project, rows, first_uses)
     return ledger
+
+
+def with_readouts(rows: Iterable[Row], readouts: Iterable[Mapping[str, object]]) -> tuple[Row, ...]:
+    declared = [Row.of(fields, f'mmm.yaml, test "{fields["id"]}"') for fields in readouts]
+    return checked((row, []) for row in (*rows, *declared))
 
 
 def judge(project: Project, panel: Panel, rows: Sequence[Row], as_of: date | None = None) -> Ledger:

@@ -128,7 +128,7 @@ class Record:
 
     @property
     def _stands_out(self) -> bool:
-        """Whether the level is rare for this channel. One that runs in flights is often off, test or no test."""
+        """Whether the level is rare for this channel. One that runs in flights is often off anyway."""
         weeks = np.flatnonzero(self.tested)
         shifts = [
             s for s in range(-weeks[0], len(self.tested) - weeks[-1]) if abs(s) > len(weeks) + _NEIGHBOURS

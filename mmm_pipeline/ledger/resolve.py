@@ -46,11 +46,14 @@ def to_anchor(row: Row, panel: Panel, period: Period | None) -> Anchor:
     )
 
 
-def _names(text: str, known: Sequence[str], kind: str, data: str) -> tuple[tuple[str, ...], list[str]]:
-    """The names between the plus signs, in the panel's order. A name may hold one itself, as Canal+ does."""
+def split_names(text: str, known: Sequence[str]) -> tuple[tuple[str, ...], list[str]]:
+    """The known names between the plus signs, in their own order, and the first few unknown ones.
+
+    A name may hold a plus sign itself, as Canal+ does.
+    """
     parts = text.split("+")
     longest = 1 + max(name.count("+") for name in known)
-    exact, found, problems = set(known), set(), []
+    exact, found, unknown = set(known), set(), []
     while parts:
         for count in range(min(longest, len(parts)), 0, -1):
             name = "+".join(parts[:count]).strip()
@@ -58,10 +61,18 @@ def _names(text: str, known: Sequence[str], kind: str, data: str) -> tuple[tuple
                 found.add(match[0])
                 break
         else:
-            hint = "Put + between several." if re.search("[,;|]", name) else suggest(name[:100], known)
-            problems.append(f'{kind} "{name[:100]}" is not in the {data} data. {hint}')
-        parts = parts[count:] if len(problems) < 5 else []
-    return tuple(name for name in known if name in found), problems
+            unknown.append(name[:100])
+        parts = parts[count:] if len(unknown) < 5 else []
+    return tuple(name for name in known if name in found), unknown
+
+
+def _names(text: str, known: Sequence[str], kind: str, data: str) -> tuple[tuple[str, ...], list[str]]:
+    found, unknown = split_names(text, known)
+    return found, [
+        f'{kind} "{name}" is not in the {data} data. '
+        + ("Put + between several." if re.search("[,;|]", name) else suggest(name, known))
+        for name in unknown
+    ]
 
 
 def _mismatches(row: Row, channels: tuple[str, ...], panel: Panel) -> Iterator[str]:

@@ -1,7 +1,10 @@
 """The rows of the anchors table, as typed. Nothing here needs the sales or the spend."""
 
+import csv
 import hashlib
 import json
+import re
+import tempfile
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date
@@ -124,3 +127,22 @@ def _is_remark(fields: Fields, problems: list[str]) -> bool:
         "grand total",
         "sum",
     )
+
+
+def incoming_rows(content: bytes | None, name: str, typed: Mapping[str, str]) -> tuple[Row, ...]:
+    """New rows: those of a file's `content`, or else one, with the `typed` cells laid over each."""
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch, "rows")
+        with path.open("w", encoding="utf-8", newline="") as file:
+            csv.writer(file).writerows(zip(*(dict.fromkeys(REQUIRED, "") | dict(typed)).items(), strict=True))
+        fields, problems = read_fields(open_table(path, "the options"))
+        if problems and problems[0]:
+            raise InputError(*(re.sub(r'^.*?, column "(\w+)"', r"\1", problem) for problem in problems[0]))
+        found: list[tuple[Row, list[str]]] = [(Row({}, "The new anchor"), [])]
+        if content is not None:
+            path.write_bytes(content)
+            found = parse_rows(open_table(path, name))
+    if not found:
+        raise InputError(f"{name}: there are no rows below the header.")
+    overlay = fields[0] if fields else {}
+    return checked((Row.of(row.fields | overlay, row.place), problems) for row, problems in found)

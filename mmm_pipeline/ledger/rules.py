@@ -11,7 +11,8 @@ INTERVAL_LEVEL = 0.9
 MAX_ID = 100
 
 _MODEL = re.compile(
-    r"\b(mmms?|(marketing|media) mix|mix model\w*|econometric\w*|robyn|meridian|pymc marketing|lightweightmmm)\b"
+    r"\b(mmms?|(marketing|media) mix|mix model\w*|econometric\w*"
+    r"|robyn|meridian|pymc marketing|lightweightmmm)\b"
 )
 _EXPERIMENT = re.compile(
     r"\b(experiments?|tests?|holdouts?|hold out|readout|geo ?lift|geox|lift study|rct)\b"

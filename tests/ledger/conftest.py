@@ -45,7 +45,14 @@ def project(tmp_path, panel):
 @pytest.fixture
 def read(project, panel):
     """Writes a table whose rows are changes to one ordinary holdout, and reads it."""
-    usual = dict(channel="tv", metric="roas", estimate=2, se=0.4, start="2024-06-03", end="2024-07-14")
+    usual = {
+        "channel": "tv",
+        "metric": "roas",
+        "estimate": 2,
+        "se": 0.4,
+        "start": "2024-06-03",
+        "end": "2024-07-14",
+    }
 
     def write_and_read(*rows, panel=panel, record=False, **options):
         table = pd.DataFrame(

@@ -5,10 +5,10 @@ from datetime import date
 import pytest
 
 from mmm_pipeline.errors import InputError
-from mmm_pipeline.ledger import read_history
+from mmm_pipeline.ledger.history import read_history
 
-LATER = dict(start="2025-01-06", end="2025-02-02")
-UNDATED = dict(start=None, end=None)
+LATER = {"start": "2025-01-06", "end": "2025-02-02"}
+UNDATED = {"start": None, "end": None}
 
 
 def statuses(ledger):
@@ -28,16 +28,16 @@ def scaled(panel, weeks, factor):
 @pytest.mark.parametrize(
     ("row", "status"),
     [
-        (dict(status="Retired"), "retired"),
-        (dict(read_until="2025-06-30"), "pending"),
-        (dict(start="2023-12-31"), "out of window"),
-        (dict(outcome="signups"), "another outcome"),
-        (dict(known_on="2025-07-02"), "not yet known"),
+        ({"status": "Retired"}, "retired"),
+        ({"read_until": "2025-06-30"}, "pending"),
+        ({"start": "2023-12-31"}, "out of window"),
+        ({"outcome": "signups"}, "another outcome"),
+        ({"known_on": "2025-07-02"}, "not yet known"),
     ],
 )
 def test_a_row_that_is_left_out_says_why(read, row, status):
     ledger = read(
-        row, dict(channel="search", outcome="Revenue", read_until="2025-06-29"), as_of=date(2025, 7, 1)
+        row, {"channel": "search", "outcome": "Revenue", "read_until": "2025-06-29"}, as_of=date(2025, 7, 1)
     )
     assert [anchor.id for anchor in ledger.live] == ["b"]
     assert statuses(ledger) == [status, "live"]
@@ -45,19 +45,19 @@ def test_a_row_that_is_left_out_says_why(read, row, status):
 
 
 def test_age_counts_from_the_last_week_of_data(read):
-    assert read(dict(start="2025-05-05", end="2025-06-01")).table["age_weeks"][0] == 4
+    assert read({"start": "2025-05-05", "end": "2025-06-01"}).table["age_weeks"][0] == 4
 
 
 def test_the_latest_readout_supersedes_wherever_its_row_is(read):
-    ledger = read(dict(experiment="q2", read_until="2024-08-11"), dict(experiment="Q2"))
+    ledger = read({"experiment": "q2", "read_until": "2024-08-11"}, {"experiment": "Q2"})
     assert statuses(ledger) == ["live", "superseded"]
     assert "superseded by a" in ledger.table["reason"][1]
 
 
 def test_an_earlier_readout_counts_until_the_later_one_can(read):
-    first = dict(experiment="q2", known_on="2024-07-20")
-    assert statuses(read(first, dict(experiment="q2", read_until="2025-08-01"))) == ["live", "pending"]
-    second = dict(experiment="q2", known_on="2024-09-01")
+    first = {"experiment": "q2", "known_on": "2024-07-20"}
+    assert statuses(read(first, {"experiment": "q2", "read_until": "2025-08-01"})) == ["live", "pending"]
+    second = {"experiment": "q2", "known_on": "2024-09-01"}
     assert statuses(read(first, second, as_of=date(2024, 8, 1))) == ["live", "not yet known"]
     assert statuses(read(second, first)) == ["live", "superseded"]
 
@@ -65,10 +65,10 @@ def test_an_earlier_readout_counts_until_the_later_one_can(read):
 @pytest.mark.parametrize(
     "rows",
     [
-        ({}, dict(metric="lift", estimate=60_000, se=12_000, spend=30_000)),
-        ({}, dict(channel="TV", estimate=1.4, start="2024-06-05", end="2024-06-30")),
-        (UNDATED, UNDATED | dict(metric="cpa", estimate=0.5, se=0.1)),
-        (dict(geos="north+south"), dict(geos="South")),
+        ({}, {"metric": "lift", "estimate": 60_000, "se": 12_000, "spend": 30_000}),
+        ({}, {"channel": "TV", "estimate": 1.4, "start": "2024-06-05", "end": "2024-06-30"}),
+        (UNDATED, UNDATED | {"metric": "cpa", "estimate": 0.5, "se": 0.1}),
+        ({"geos": "north+south"}, {"geos": "South"}),
     ],
 )
 def test_one_test_under_two_names_is_refused_with_both_ids(read, rows):
@@ -80,10 +80,10 @@ def test_one_test_under_two_names_is_refused_with_both_ids(read, rows):
     "rows",
     [
         ({}, LATER),
-        ({}, dict(channel="tv+search")),
-        (dict(geos="north"), dict(geos="south")),
-        ({}, dict(spend_low=1, spend_high=1.5, estimate=1.1)),
-        (UNDATED, UNDATED | dict(estimate=2.6)),
+        ({}, {"channel": "tv+search"}),
+        ({"geos": "north"}, {"geos": "south"}),
+        ({}, {"spend_low": 1, "spend_high": 1.5, "estimate": 1.1}),
+        (UNDATED, UNDATED | {"estimate": 2.6}),
     ],
 )
 def test_tests_that_differ_in_time_place_or_design_all_count(read, rows):
@@ -91,28 +91,28 @@ def test_tests_that_differ_in_time_place_or_design_all_count(read, rows):
 
 
 def test_a_clearly_negative_result_fails_until_a_person_confirms_it(read):
-    slip = dict(metric="lift", estimate=-60_000, se=10_000, spend=30_000)
+    slip = {"metric": "lift", "estimate": -60_000, "se": 10_000, "spend": 30_000}
     check = verdicts(read(slip))["anchor_sign"]
     assert check.status == "fail"
     assert "sales lost in a holdout are a positive result" in check.detail
-    confirmed = read(slip | dict(confirmed="Yes"))
+    confirmed = read(slip | {"confirmed": "Yes"})
     assert not verdicts(confirmed)
     assert confirmed.live[0].estimate == -60_000
 
 
 @pytest.mark.parametrize("estimate", [0, -200, 200])
 def test_a_result_near_zero_passes(read, estimate):
-    assert not verdicts(read(dict(metric="lift", estimate=estimate, se=500, spend=30_000)))
+    assert not verdicts(read({"metric": "lift", "estimate": estimate, "se": 500, "spend": 30_000}))
 
 
 @pytest.mark.parametrize(
     "row",
     [
-        dict(estimate=60_000, se=12_000),
-        dict(estimate=200, se=40),
-        dict(metric="lift", estimate=60, se=12, spend=30_000),
-        dict(metric="lift", estimate=60_000, se=12_000, spend=30),
-        dict(metric="cpa", estimate=500, se=100),
+        {"estimate": 60_000, "se": 12_000},
+        {"estimate": 200, "se": 40},
+        {"metric": "lift", "estimate": 60, "se": 12, "spend": 30_000},
+        {"metric": "lift", "estimate": 60_000, "se": 12_000, "spend": 30},
+        {"metric": "cpa", "estimate": 500, "se": 100},
     ],
 )
 def test_a_slip_of_units_fails(read, row):
@@ -120,32 +120,32 @@ def test_a_slip_of_units_fails(read, row):
 
 
 def test_spend_that_disagrees_with_the_files_is_flagged(read, geo_panel):
-    assert not verdicts(read(dict(spend=31_000)))
-    assert "60,000" in verdicts(read(dict(spend=60_000)))["anchor_spend"].detail
-    assert "fill in geos" in verdicts(read(dict(spend=6_000)))["anchor_spend"].detail
-    assert not verdicts(read(dict(spend=6_000, geos="north")))
-    assert not verdicts(read(dict(spend=6_000, geos="NO"), panel=geo_panel))
-    assert "anchor_spend" in verdicts(read(dict(spend=6_000, geos="west"), panel=geo_panel))
+    assert not verdicts(read({"spend": 31_000}))
+    assert "60,000" in verdicts(read({"spend": 60_000}))["anchor_spend"].detail
+    assert "fill in geos" in verdicts(read({"spend": 6_000}))["anchor_spend"].detail
+    assert not verdicts(read({"spend": 6_000, "geos": "north"}))
+    assert not verdicts(read({"spend": 6_000, "geos": "NO"}, panel=geo_panel))
+    assert "anchor_spend" in verdicts(read({"spend": 6_000, "geos": "west"}, panel=geo_panel))
 
 
 def test_a_pause_on_record_must_be_declared(read, panel):
     paused = scaled(panel, slice(22, 28), 0)
-    assert not verdicts(read(dict(recorded="low", spend=30_000), panel=paused))
-    for row in ({}, dict(start="2024-06-01", end="2024-07-16")):
+    assert not verdicts(read({"recorded": "low", "spend": 30_000}, panel=paused))
+    for row in ({}, {"start": "2024-06-01", "end": "2024-07-16"}):
         with pytest.raises(InputError, match="set recorded to low"):
             read(row, panel=paused)
 
 
 def test_data_that_contradict_recorded_get_a_message(read, panel):
-    assert "looks like usual" in verdicts(read(dict(recorded="low")))["anchor_recorded"].detail
-    heavy, arms = scaled(panel, slice(22, 28), 1.6), dict(spend_low=1, spend_high=1.6)
+    assert "looks like usual" in verdicts(read({"recorded": "low"}))["anchor_recorded"].detail
+    heavy, arms = scaled(panel, slice(22, 28), 1.6), {"spend_low": 1, "spend_high": 1.6}
     assert "looks like high" in verdicts(read(arms, panel=heavy))["anchor_recorded"].detail
-    assert not verdicts(read(arms | dict(recorded="high"), panel=heavy))
+    assert not verdicts(read(arms | {"recorded": "high"}, panel=heavy))
 
 
 def test_a_channel_that_runs_in_flights_is_not_taken_for_a_paused_one(read, panel):
     flights = scaled(panel, [week for week in range(78) if week % 8 >= 4], 0.05)
-    assert not verdicts(read(dict(start="2024-05-20", end="2024-06-16"), panel=flights))
+    assert not verdicts(read({"start": "2024-05-20", "end": "2024-06-16"}, panel=flights))
 
 
 def test_an_undated_anchor_keeps_the_period_of_its_first_use(read, panel):
@@ -154,7 +154,7 @@ def test_an_undated_anchor_keeps_the_period_of_its_first_use(read, panel):
     assert read(UNDATED, panel=first.select_weeks(slice(50))).live[0].averaged_over != period
     read(UNDATED, panel=first.select_weeks(slice(40)), record=True, as_of=date(2024, 10, 7))
     assert read(UNDATED, panel=first, record=True).live[0].averaged_over == period
-    assert read(UNDATED | dict(se=0.5), record=True).live[0].averaged_over == period
+    assert read(UNDATED | {"se": 0.5}, record=True).live[0].averaged_over == period
     assert read(UNDATED, panel=panel.select_weeks(slice(10, None))).live[0].averaged_over == (
         date(2024, 3, 11),
         period[1],
@@ -166,7 +166,7 @@ def test_history_keeps_every_revision_and_only_grows(read, project):
     path, stored = project.state / "anchors.jsonl", b""
     read({})
     assert not project.state.exists()
-    for rows in ([{}], [{}], [dict(estimate=3)], [{}], [dict(id="z")]):
+    for rows in ([{}], [{}], [{"estimate": 3}], [{}], [{"id": "z"}]):
         ledger = read(*rows, record=True)
         assert path.read_bytes().startswith(stored)
         stored = path.read_bytes()
@@ -184,7 +184,7 @@ def test_history_survives_a_torn_line_and_refuses_a_later_format(read, project):
     read({}, record=True)
     path = project.state / "anchors.jsonl"
     path.write_bytes(path.read_bytes() + b'{"format": 1, "se')
-    read(dict(estimate=3), record=True)
+    read({"estimate": 3}, record=True)
     assert [entry.event for entry in read_history(project)] == ["added", "changed"]
     path.write_text(json.dumps({"format": 2}))
     with pytest.raises(InputError, match="later release"):

@@ -16,7 +16,7 @@ CLEAN = (
 
 
 def test_totals_reach_the_model_as_they_were_typed(read):
-    (anchor,) = read(dict(metric="lift", estimate=60_000, se=12_000, spend=30_000)).live
+    (anchor,) = read({"metric": "lift", "estimate": 60_000, "se": 12_000, "spend": 30_000}).live
     assert (anchor.estimate, anchor.se, anchor.spend) == (60_000, 12_000, 30_000)
     assert (anchor.start, anchor.last_read) == (date(2024, 6, 3), date(2024, 7, 14))
     assert (anchor.spend_low, anchor.spend_high, anchor.recorded) == (0, 1, "usual")
@@ -25,23 +25,23 @@ def test_totals_reach_the_model_as_they_were_typed(read):
 @pytest.mark.parametrize(
     ("row", "se", "notice"),
     [
-        (dict(confidence=0.95), 2 / 1.959964, None),
-        (dict(confidence="95%"), 2 / 1.959964, None),
-        (dict(confidence=95), 2 / 1.959964, None),
-        (dict(confidence=0.05), 2 / 0.0627068, "p-value"),
-        (dict(low=1, high=3, confidence=0.95), 1 / 1.959964, None),
-        (dict(low=1, high=3), 1 / 1.644854, "taken as 90%"),
+        ({"confidence": 0.95}, 2 / 1.959964, None),
+        ({"confidence": "95%"}, 2 / 1.959964, None),
+        ({"confidence": 95}, 2 / 1.959964, None),
+        ({"confidence": 0.05}, 2 / 0.0627068, "p-value"),
+        ({"low": 1, "high": 3, "confidence": 0.95}, 1 / 1.959964, None),
+        ({"low": 1, "high": 3}, 1 / 1.644854, "taken as 90%"),
         ({}, 1.0, "deliberately loose"),
     ],
 )
 def test_an_interval_or_a_confidence_stands_in_for_the_error(read, row, se, notice):
-    ledger = read(dict(se=None) | row)
+    ledger = read({"se": None} | row)
     assert ledger.live[0].se == ledger.table["se"][0] == pytest.approx(se, rel=1e-5)
     assert notice in ledger.notices[0] if notice else not ledger.notices
 
 
 def test_a_weight_leaves_the_error_to_the_model(read):
-    (anchor,) = read(dict(se=None, weight=0.7)).live
+    (anchor,) = read({"se": None, "weight": 0.7}).live
     assert (anchor.se, anchor.weight) == (None, 0.7)
 
 
@@ -55,20 +55,22 @@ def test_a_weight_leaves_the_error_to_the_model(read):
     ],
 )
 def test_channels_are_matched_whatever_their_case_order_or_own_plus_sign(read, typed, channels):
-    assert read(dict(channel=typed)).live[0].channels == channels
+    assert read({"channel": typed}).live[0].channels == channels
 
 
 def test_geos_select_in_a_geo_model_and_are_a_label_in_a_national_one(read, geo_panel):
-    assert read(dict(geos="NA+NO"), panel=geo_panel).live[0].geos == ("NO", "NA")
-    national = read(dict(geos="NA+Atlantis"))
+    assert read({"geos": "NA+NO"}, panel=geo_panel).live[0].geos == ("NO", "NA")
+    national = read({"geos": "NA+Atlantis"})
     assert (national.live[0].geos, national.table["geos"][0]) == ((), "NA+Atlantis")
     with pytest.raises(InputError, match=r'geo "wets" is not in the sales data. Did you mean "west"'):
-        read(dict(geos="NA+wets"), panel=geo_panel)
+        read({"geos": "NA+wets"}, panel=geo_panel)
 
 
 def test_an_organic_channel_takes_a_lift_without_spend_and_no_roas(read, panel):
     organic = replace(panel, organic=("tv",), exposure=panel.spend, spend=panel.spend * [0, 1, 1])
-    assert read(dict(metric="lift", estimate=200, se=50, spend=0), panel=organic).live[0].spend is None
+    assert (
+        read({"metric": "lift", "estimate": 200, "se": 50, "spend": 0}, panel=organic).live[0].spend is None
+    )
     with pytest.raises(InputError, match="Enter its result as lift"):
         read({}, panel=organic)
 
@@ -76,33 +78,33 @@ def test_an_organic_channel_takes_a_lift_without_spend_and_no_roas(read, panel):
 @pytest.mark.parametrize(
     ("row", "message"),
     [
-        (dict(channel="serch"), 'Did you mean "search"'),
-        (dict(channel="tv, search"), r"Put \+ between"),
-        (dict(metric="roi"), "not one of roas, cpa, lift"),
-        (dict(metric="lift"), "needs spend"),
-        (dict(metric="cpa", estimate=0), "cpa must be positive"),
-        (dict(estimate=None), "estimate is empty"),
-        (dict(estimate="about 2"), "is not a number"),
-        (dict(estimate=0, se=None, confidence=0.9), "zero needs se"),
-        (dict(se=0), "se must be above zero"),
-        (dict(se="15%"), "a percentage is not a total"),
-        (dict(se=None, confidence=1), "confidence must be between"),
-        (dict(se=None, low=3, high=4), "must hold the estimate"),
-        (dict(weight=0.5), "cannot go with se"),
-        (dict(widen=0.5), "1 or more"),
-        (dict(end=None), "both start and end"),
-        (dict(end="2024-05-01"), "is before start"),
-        (dict(read_until="2024-07-01"), "is before end"),
-        (dict(start="03/06/2024", end="04/07/2024"), "Write dates as"),
-        (dict(spend_low=1.3, spend_high=0.6), "the lower first"),
-        (dict(spend_low=1, spend_high=50_000), "Money goes in spend"),
-        (dict(spend=-100), "positive in a holdout too"),
-        (dict(carryover=60), "from 0 to below 1"),
-        (dict(channel="tv+search", carryover=0.5), "joint test"),
-        (dict(start=None, end=None, recorded="low"), "needs start and end"),
-        (dict(status="paused"), "not one of live, retired"),
-        (dict(source="agency_MMM 2024"), "is a mix model"),
-        (dict(source="Meridian, calibrated on geo tests"), "is a mix model"),
+        ({"channel": "serch"}, 'Did you mean "search"'),
+        ({"channel": "tv, search"}, r"Put \+ between"),
+        ({"metric": "roi"}, "not one of roas, cpa, lift"),
+        ({"metric": "lift"}, "needs spend"),
+        ({"metric": "cpa", "estimate": 0}, "cpa must be positive"),
+        ({"estimate": None}, "estimate is empty"),
+        ({"estimate": "about 2"}, "is not a number"),
+        ({"estimate": 0, "se": None, "confidence": 0.9}, "zero needs se"),
+        ({"se": 0}, "se must be above zero"),
+        ({"se": "15%"}, "a percentage is not a total"),
+        ({"se": None, "confidence": 1}, "confidence must be between"),
+        ({"se": None, "low": 3, "high": 4}, "must hold the estimate"),
+        ({"weight": 0.5}, "cannot go with se"),
+        ({"widen": 0.5}, "1 or more"),
+        ({"end": None}, "both start and end"),
+        ({"end": "2024-05-01"}, "is before start"),
+        ({"read_until": "2024-07-01"}, "is before end"),
+        ({"start": "03/06/2024", "end": "04/07/2024"}, "Write dates as"),
+        ({"spend_low": 1.3, "spend_high": 0.6}, "the lower first"),
+        ({"spend_low": 1, "spend_high": 50_000}, "Money goes in spend"),
+        ({"spend": -100}, "positive in a holdout too"),
+        ({"carryover": 60}, "from 0 to below 1"),
+        ({"channel": "tv+search", "carryover": 0.5}, "joint test"),
+        ({"start": None, "end": None, "recorded": "low"}, "needs start and end"),
+        ({"status": "paused"}, "not one of live, retired"),
+        ({"source": "agency_MMM 2024"}, "is a mix model"),
+        ({"source": "Meridian, calibrated on geo tests"}, "is a mix model"),
     ],
 )
 def test_a_bad_row_is_refused_with_its_place_and_the_way_out(read, row, message):
@@ -111,23 +113,25 @@ def test_a_bad_row_is_refused_with_its_place_and_the_way_out(read, row, message)
 
 
 def test_an_experiment_that_was_run_for_the_model_is_no_mix_model(read):
-    assert read(dict(source="Geo test for the MMM")).live
+    assert read({"source": "Geo test for the MMM"}).live
 
 
 def test_all_problems_come_at_once(read):
     with pytest.raises(InputError) as refusal:
-        read(dict(se=-1), dict(metric="x"), dict(id="A"))
+        read({"se": -1}, {"metric": "x"}, {"id": "A"})
     assert [problem.split(",")[1][:6] for problem in refusal.value.problems] == [" row 2", " row 3", " row 4"]
 
 
 def test_a_misspelt_column_is_not_taken_for_the_users_own(read):
     with pytest.raises(InputError, match='"read_untill" looks like "read_until"'):
-        read(dict(read_untill="2024-08-11"))
-    assert read(dict(ticket="MKT-12")).live
+        read({"read_untill": "2024-08-11"})
+    assert read({"ticket": "MKT-12"}).live
 
 
 def test_a_retired_row_may_be_wrong_in_any_way(read):
-    assert not read(dict(status="retired", channel="gone", se=-1, estimate=None, source="MMM")).live
+    assert not read(
+        {"status": "retired", "channel": "gone", "se": -1, "estimate": None, "source": "MMM"}
+    ).live
 
 
 @pytest.mark.parametrize(
