@@ -84,7 +84,7 @@ class PlanSettings(Section):
         return prices.get(self.objective, 0.0)
 
     def changed(self, changes: dict[str, Any]) -> Self:
-        """These settings with some replaced, and no scenarios. `channels` and `groups` change name by name."""
+        """These settings with some replaced, and no scenarios. Limits change one by one; None lifts one."""
         merged = dict(self) | {"scenarios": {}}
         if changes.keys() & {"budget", "budget_change"}:
             merged |= {"budget": None, "budget_change": None}
@@ -92,7 +92,8 @@ class PlanSettings(Section):
             merged["target"] = None
         for key, value in changes.items():
             if key in ("channels", "groups") and isinstance(value, dict):
-                value = {name: each for name, each in (merged[key] | value).items() if each is not None}
+                value = merged[key] | {name: _over(merged[key].get(name), own) for name, own in value.items()}
+                value = {name: limits for name, limits in value.items() if limits is not None}
             merged[key] = value
         return self.model_validate(merged)
 
@@ -126,6 +127,13 @@ def plan_problems(error: ValidationError) -> list[str]:
         words = "no such setting" if each["type"] == "extra_forbidden" else each["msg"]
         problems.append(f"{key}: {words}".removeprefix(": ").replace("Value error, ", ""))
     return problems
+
+
+def _over(old: Section | None, new: object) -> object:
+    """New limits on top of old ones. A lock and the other limits replace each other."""
+    if old is None or not isinstance(new, dict) or new.get("lock") is not None:
+        return new
+    return old.model_dump(exclude={"lock"}) | new
 
 
 def _check_order(low: float | None, high: float | None, low_key: str, high_key: str) -> None:

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ...config import Settings
+from ...config.plan import PlanSettings
 from ...model import Fit
 from ...panel import Floats
 from ...results import Check, Findings
@@ -19,7 +20,7 @@ _FAR_BEYOND = 0.05  # of a channel's planned spend
 
 def plan_findings(calibrated: Fit, naive: Fit, settings: Settings) -> Findings:
     """The recommended plan, what the naive model's plan would cost, the frontier and the curves behind them."""
-    rules = settings.plan.changed({"margin": settings.plan.margin or settings.margin})
+    rules = own_rules(settings)
     plan = make_plan(calibrated, rules)
     # With the same limits the two plans differ only in what they believe.
     naive_plan = make_plan(naive, rules, tested=plan.tested)
@@ -39,6 +40,11 @@ def plan_findings(calibrated: Fit, naive: Fit, settings: Settings) -> Findings:
     return Findings(tables, findings.checks)
 
 
+def own_rules(settings: Settings) -> PlanSettings:
+    """The plan's settings without its scenarios, and with the project's margin unless it has its own."""
+    return settings.plan.changed({"margin": settings.plan.margin or settings.margin})
+
+
 def describe(plan: Plan, interval: float) -> Findings:
     """The tables `plan`, `plan_summary` and `plan_weeks`, and `plan_geos` for a per-geo plan."""
     limits, panel = plan.limits, plan.fit.panel
@@ -52,10 +58,10 @@ def describe(plan: Plan, interval: float) -> Findings:
     rises = np.array([before_more - before, after_more - after])
     marginal = _per_money(limits.by_channel(rises), limits.by_channel(steps)[:, None])
     table = _channel_table(plan, marginal, limits.by_channel(after - before), interval)
-    totals = (each.sum(axis=-1) for each in (before - nothing, after - nothing, mix - nothing))
+    totals = (np.array([before, after, mix]) - nothing).sum(axis=-1)
     tables = {
+        "plan_summary": _summary(plan, totals, interval),
         "plan": table,
-        "plan_summary": _summary(plan, *totals, interval),
         "plan_weeks": _week_table(plan),
     }
     if plan.settings.by_geo:
@@ -106,7 +112,9 @@ def _channel_table(plan: Plan, marginal: Floats, gain: Floats, interval: float) 
     return pd.DataFrame(columns)[_paid(plan)].reset_index(drop=True)
 
 
-def _summary(plan: Plan, before: Floats, after: Floats, mix: Floats, interval: float) -> pd.DataFrame:
+def _summary(plan: Plan, outcome: Floats, interval: float) -> pd.DataFrame:
+    """`outcome` is what the current plan, the new one and the current mix add to no spend, by draw."""
+    before, after, mix = outcome
     settings, current, planned = plan.settings, plan.current.sum(), plan.planned.sum()
     start = plan.fit.panel.weeks[-1] + pd.Timedelta(weeks=1)
     sums = (

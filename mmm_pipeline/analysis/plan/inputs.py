@@ -12,6 +12,7 @@ from ...errors import InputError
 from ...model.media import Media
 from ...panel import Panel
 from .baseline import current_path
+from .findings import own_rules
 from .limits import plan_limits
 from .scenarios import within_reach
 from .search import current_mix
@@ -49,8 +50,8 @@ def with_plan_inputs(project: Project, panel: Panel, anchors: pd.DataFrame) -> S
 
 def complete_rules(project: Project, panel: Panel, anchors: pd.DataFrame) -> PlanSettings:
     """The project's own plan, unchecked and without its scenarios."""
-    plan = project.settings.plan
-    changes: dict[str, Any] = {"margin": plan.margin or project.settings.margin, "baseline": plan.baseline}
+    plan = own_rules(project.settings)
+    changes: dict[str, Any] = {"baseline": plan.baseline}
     if plan.freeze_running_tests:
         changes["frozen"] = tuple(dict.fromkeys([*plan.frozen, *_under_test(project, panel, anchors)]))
     return plan.changed(with_baseline_read(changes, project.folder, panel))
@@ -58,11 +59,11 @@ def complete_rules(project: Project, panel: Panel, anchors: pd.DataFrame) -> Pla
 
 def with_baseline_read(changes: dict[str, Any], folder: Path, panel: Panel) -> dict[str, Any]:
     """The changes with the contents of a baseline file in place of its name. A dated file sets `weeks`."""
-    if not isinstance(name := changes.get("baseline"), str):
+    if not isinstance(name := changes.get("baseline"), str | Path):
         return changes
     from .baseline_file import read_baseline
 
-    baseline, weeks = read_baseline(folder / name, name, panel)
+    baseline, weeks = read_baseline(folder / name, str(name), panel)
     return changes | {"baseline": baseline} | ({"weeks": weeks} if weeks else {})
 
 

@@ -1,6 +1,7 @@
 """What-if plans: the project's plan with some of its settings changed."""
 
 from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
 import pandas as pd
@@ -11,54 +12,53 @@ from ...config.plan import PlanSettings, plan_problems
 from ...errors import InputError
 from ...model import Fit
 from ...results import Findings
-from .findings import describe
+from .findings import describe, own_rules
 from .limits import OutOfReach
-from .planner import make_plan
+from .planner import Plan, make_plan
 
 _MOVE_SETTINGS = {"max_move", "max_move_untested", "scale_limits"}
+_MONEY_SETTINGS = {"budget", "budget_change", "channels"}
 
 
-def changed_rules(settings: PlanSettings, changes: dict[str, Any]) -> PlanSettings:
-    try:
-        return settings.changed(changes)
-    except ValidationError as error:
-        raise InputError(*plan_problems(error)) from None
+def scenario_plan(fit: Fit, settings: PlanSettings, *changes: dict[str, Any]) -> Plan:
+    return within_reach(lambda rules: make_plan(fit, rules), settings, *changes)
 
 
 def within_reach[T](
-    attempt: Callable[[PlanSettings], T], settings: PlanSettings, changes: dict[str, Any]
+    attempt: Callable[[PlanSettings], T], settings: PlanSettings, *changes: dict[str, Any]
 ) -> T:
-    """`attempt` under the changed settings.
+    """`attempt` under the settings after each of the changes.
 
-    A what-if that says nothing of move limits, and cannot be met within them, has them scaled to its budget.
+    Where new money is out of the move limits' reach, and the changes leave those alone, they are scaled to it.
     """
     try:
-        return attempt(changed_rules(settings, changes))
+        rules = reduce(PlanSettings.changed, changes, settings)
+    except ValidationError as error:
+        raise InputError(*plan_problems(error)) from None
+    try:
+        return attempt(rules)
     except OutOfReach:
-        if not changes or changes.keys() & _MOVE_SETTINGS:
+        changed = set().union(*changes)
+        if changed & _MOVE_SETTINGS or not changed & _MONEY_SETTINGS:
             raise
-        return attempt(changed_rules(settings, changes | {"scale_limits": True}))
-
-
-def what_if_findings(fit: Fit, settings: Settings, changes: dict[str, Any]) -> Findings:
-    rules = settings.plan.changed({"margin": settings.plan.margin or settings.margin})
-    return describe(within_reach(lambda each: make_plan(fit, each), rules, changes), settings.interval)
+        return attempt(rules.changed({"scale_limits": True}))
 
 
 def scenario_findings(calibrated: Fit, settings: Settings) -> Findings:
     """`scenarios` has a row like `plan_summary` for each named scenario, and `scenario_plans` their channels."""
     found = {
-        name: what_if_findings(calibrated, settings, changes).tables
+        name: describe(scenario_plan(calibrated, own_rules(settings), changes), settings.interval).tables
         for name, changes in settings.plan.scenarios.items()
     }
+    if not found:
+        money = dict.fromkeys(("current_spend", "planned_spend", "gain"), float)
+        empty = pd.DataFrame(columns=["scenario", "channel", *money]).astype(
+            {"scenario": str, "channel": str} | money
+        )
+        return Findings({"scenarios": empty.drop(columns="channel"), "scenario_plans": empty})
 
-    def stacked(table: str, *least_columns: str) -> pd.DataFrame:
-        if not found:
-            return pd.DataFrame(
-                {"scenario": pd.Series(dtype=str)} | {name: pd.Series(dtype=float) for name in least_columns}
-            )
+    def stacked(table: str) -> pd.DataFrame:
         parts = pd.concat({name: tables[table] for name, tables in found.items()}, names=["scenario"])
         return parts.reset_index("scenario").reset_index(drop=True)
 
-    spend = ("current_spend", "planned_spend", "gain")
-    return Findings({"scenarios": stacked("plan_summary", *spend), "scenario_plans": stacked("plan", *spend)})
+    return Findings({"scenarios": stacked("plan_summary"), "scenario_plans": stacked("plan")})

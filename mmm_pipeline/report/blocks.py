@@ -1,0 +1,122 @@
+"""The parts of a page. They hold plain text, which the template escapes."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
+
+import pandas as pd
+
+from ..results import Check
+from .charts import Mark
+from .drawing import BLUE, GREY, ORANGE, Chart, Style
+from .summary import Row
+from .wording import ABSENT, Units, text
+
+MAX_ROWS = 400
+
+CALIBRATED = Style("Calibrated model", BLUE, "dot")
+NAIVE = Style("Naive model", GREY, "ring")
+EXPERIMENT = Style("Experiment", ORANGE, "diamond")
+
+
+class Column(NamedTuple):
+    title: str
+    say: Callable[[Row], str]
+    numeric: bool = True
+
+
+@dataclass(frozen=True)
+class Text:
+    kind: ClassVar[str] = "text"
+    words: str
+    heading: str = ""
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A `key` names one of the plots that Dagster and MLflow show too. With `panels`, `chart` is their legend."""
+
+    kind: ClassVar[str] = "figure"
+    chart: Chart
+    caption: str = ""
+    key: str = ""
+    panels: Sequence[Chart] = ()
+
+
+@dataclass(frozen=True)
+class Table:
+    """With a `fold`, the table is hidden behind those words until it is opened. `shades` tint the cells."""
+
+    kind: ClassVar[str] = "table"
+    columns: Sequence[Column]
+    cells: list[list[str]]
+    left_out: int = 0
+    fold: str = ""
+    shades: Sequence[Sequence[float]] = ()
+
+
+type Block = Text | Figure | Table
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """All that the report may draw on."""
+
+    tables: Mapping[str, pd.DataFrame]
+    checks: Sequence[Check]
+    notices: Sequence[str]
+    units: Units
+
+    def get(self, name: str) -> pd.DataFrame | None:
+        """The table, unless it is absent or empty."""
+        found = self.tables.get(name)
+        return found if found is not None and len(found) else None
+
+    def returns(self, title: str, key: str) -> Column:
+        """A column of ROAS, or of CPA, with its interval."""
+
+        def say(row: Row) -> str:
+            ends = sorted(float(self.units.shown(row[f"{key}_{end}"])) for end in ("low", "high"))
+            return _with_interval(self.units.shown_number, float(self.units.shown(row[key])), *ends)
+
+        return Column(title, say)
+
+    def return_marks(self, frame: pd.DataFrame, key: str, style: Style) -> list[Mark]:
+        """A mark in each channel's row."""
+        value, low, high = (self.units.shown(frame[key + end].to_numpy()) for end in ("", "_low", "_high"))
+        return [
+            Mark(str(row), style, *each)
+            for row, *each in zip(frame["channel"], value, low, high, strict=True)
+        ]
+
+
+def rows_of(frame: pd.DataFrame) -> list[Row]:
+    return frame.to_dict("records")
+
+
+def table(frame: pd.DataFrame, columns: Iterable[Column], fold: str = "") -> Table:
+    columns = list(columns)
+    cells = [[column.say(row) for column in columns] for row in rows_of(frame.head(MAX_ROWS))]
+    filled = [i for i in range(len(columns)) if any(row[i] not in ("", ABSENT) for row in cells)]
+    return Table(
+        [columns[i] for i in filled],
+        [[row[i] for i in filled] for row in cells],
+        len(frame) - len(cells),
+        fold,
+    )
+
+
+def words(title: str, key: str, say: Callable[[Any], str] = text) -> Column:
+    return Column(title, lambda row: say(row.get(key)), numeric=False)
+
+
+def figures(title: str, key: str, say: Callable[..., str], **options: Any) -> Column:
+    return Column(title, lambda row: say(row.get(key), **options))
+
+
+def intervals(title: str, key: str, say: Callable[[float], str]) -> Column:
+    return Column(title, lambda row: _with_interval(say, row[key], row[f"{key}_low"], row[f"{key}_high"]))
+
+
+def _with_interval(say: Callable[[float], str], value: float, low: float, high: float) -> str:
+    return say(value) if pd.isna(value) or low == high else f"{say(value)} ({say(low)} to {say(high)})"

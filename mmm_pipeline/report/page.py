@@ -1,0 +1,54 @@
+"""Puts the page together."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+import pandas as pd
+
+from ..config import Settings
+from ..results import Check
+from .blocks import Figure, Run
+from .charts import side_by_side
+from .drawing import templates
+from .first_screen import first_screen
+from .sections import SECTIONS
+from .wording import Units, counted, day
+
+
+def write_report(
+    path: Path,
+    settings: Settings,
+    tables: Mapping[str, pd.DataFrame],
+    checks: Iterable[Check] = (),
+    notices: Iterable[str] = (),
+    run_id: str = "",
+) -> dict[str, str]:
+    """Write the page, without the sections whose tables are absent, and return its key plots as SVG by name."""
+    run = Run(tables, tuple(checks), tuple(dict.fromkeys(notices)), Units(settings))
+    sections = [
+        (build.__name__, title.replace("ROAS", run.units.return_name), blocks)
+        for title, build in SECTIONS.items()
+        if (blocks := list(build(run)))
+    ]
+    panel, restated = run.get("panel"), run.get("restatements")
+    page = (
+        templates()
+        .get_template("page.html.j2")
+        .render(
+            name=settings.name,
+            run_id=run_id,
+            data="" if panel is None else f"Data to the week of {day(panel['week'].max())}",
+            first=first_screen(run),
+            failed=[check for check in run.checks if check.status == "fail"],
+            to_review=sum(check.status == "review" for check in run.checks),
+            restated="" if restated is None else counted(restated["week"].nunique(), "past week"),
+            sections=sections,
+            interval=run.units.interval,
+        )
+    )
+    path.write_text(page, encoding="utf-8")
+    keyed = [block for *_, blocks in sections for block in blocks if isinstance(block, Figure) and block.key]
+    return {
+        each.key: str((side_by_side(each.key, each.chart, each.panels) if each.panels else each.chart).svg())
+        for each in keyed
+    }

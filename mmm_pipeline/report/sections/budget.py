@@ -1,0 +1,180 @@
+"""The plan, other budgets, and the curves behind them."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from ..blocks import Block, Column, Figure, Run, Text, figures, intervals, rows_of, table, words
+from ..charts import Mark, Series, curve_chart, interval_chart, legend_of
+from ..drawing import BLUE, GREY, INK, ORANGE, Chart, Style
+from ..summary import Row
+from ..wording import Units, chance, listed, number, percent
+
+_CURRENT, _PLANNED = Style("Current plan", INK, "ring"), Style("Recommended plan", ORANGE, "diamond")
+_SEEN, _UNSEEN = Style("Calibrated model", BLUE, "line"), Style("Beyond any spend on record", BLUE, "dashes")
+_NAIVE = Style("Naive model", GREY, "line")
+
+
+def plan(run: Run) -> Iterator[Block]:
+    channels, summaries, units = run.get("plan"), run.get("plan_summary"), run.units
+    if channels is None or summaries is None:
+        return
+    summary, channels = rows_of(summaries)[0], channels.sort_values("planned_spend", ascending=False)
+    yield Text(
+        f"The plan seeks {_aim(summary, units)}. Each channel keeps its timing. Marginal {units.return_name} is "
+        f"{'the cost of the next one' if units.counts else 'the return on the next unit of money'}, and is what "
+        "decides a move: a channel with a good average can be saturated."
+    )
+    marginal = f"Marginal {units.return_name}"
+    columns = [
+        words("Channel", "channel"),
+        *_spend_columns(units),
+        figures("Change", "change_share", percent, signed=True),
+        figures(f"Effect on {units.outcome_name}", "gain", units.outcome, signed=True),
+        figures(f"{marginal} before", "marginal_roas_before", units.of_return),
+        figures(f"{marginal} after", "marginal_roas_after", units.of_return),
+        words("Held by", "limit", lambda rule: "" if rule == "none" else rule),
+        Column("Weekly spend outside the record", lambda row: _beyond(row, units)),
+        figures("Naive model's plan", "naive_planned_spend", units.money),
+    ]
+    yield table(channels, columns)
+    if summary["binding_limits"]:
+        yield Text(f"These limits on sums also hold the plan: {summary['binding_limits']}.")
+    yield Figure(_marginal_chart(run, channels), key="plan")
+    if "naive_cost" in summary:
+        yield Text(_naive_cost(summary, units), "What a usual MMM would have cost")
+    if (by_geo := run.get("plan_geos")) is not None:
+        columns = [words("Geo", "geo"), words("Channel", "channel"), *_spend_columns(units)]
+        columns.append(figures("Change", "change", units.money, signed=True))
+        yield table(
+            by_geo.sort_values("change", key=abs, ascending=False),
+            columns,
+            "The plan by geo, largest move first",
+        )
+
+
+def budgets(run: Run) -> Iterator[Block]:
+    units, frontier, summaries = run.units, run.get("frontier"), run.get("plan_summary")
+    if frontier is not None and summaries is not None and len(frontier) > 1:
+        summary = rows_of(summaries)[0]
+        best = Style("Best plan at that budget", BLUE, "line")
+        series = [
+            Series(best, frontier["budget"], frontier["gain"], frontier["gain_low"], frontier["gain_high"]),
+            Series(Style("Current mix", GREY, "dashes"), frontier["budget"], frontier["mix_gain"]),
+            Series(_CURRENT, [summary["current_spend"]], [0.0]),
+            Series(_PLANNED, [summary["planned_spend"]], [summary["gain"]]),
+        ]
+        title = f"Change in {units.outcome_name} against the current plan"
+        chart = curve_chart(title, series, say_x=units.money, say_y=units.outcome, x_title="Total budget")
+        caption = "At each budget, the move limits apply around the current mix scaled to that budget."
+        yield Figure(chart, caption, "frontier")
+        yield table(
+            frontier, [figures("Budget", "budget", units.money), *_gain_columns(units)], "The figures"
+        )
+    if (scenarios := run.get("scenarios")) is not None:
+        yield Text(
+            "Each is the plan with some of its settings changed, against its own current plan.", "Scenarios"
+        )
+        columns = [words("Scenario", "scenario"), words("Advice", "verdict")]
+        columns += [figures("Budget", "planned_spend", units.money), *_gain_columns(units)]
+        loses = Column(
+            "Chance that the move loses", lambda row: chance(row["loss_chance"]) * (row["verdict"] == "move")
+        )
+        yield table(scenarios, [*columns, loses])
+    if (plans := run.get("scenario_plans")) is not None:
+        columns = [words("Scenario", "scenario"), words("Channel", "channel"), *_spend_columns(units)]
+        yield table(plans, columns, "Each scenario by channel")
+
+
+def curves(run: Run) -> Iterator[Block]:
+    points, channels, units = run.get("response_curves"), run.get("plan"), run.units
+    if points is None or channels is None:
+        return
+    yield Text(
+        f"Spend over the plan's weeks is along the bottom, and the {units.outcome_name} that it adds is up the side, "
+        f"carryover included. The band is the {units.interval} interval. Each chart has its own scales."
+    )
+    panels = [
+        _response_chart(own, row, units)
+        for row in rows_of(channels.sort_values("planned_spend", ascending=False))
+        if len(own := points[points["channel"] == row["channel"]])
+    ]
+    yield Figure(
+        legend_of([_SEEN, _UNSEEN, _NAIVE, _CURRENT, _PLANNED]), key="response_curves", panels=panels
+    )
+    if unmeasured := channels.loc[channels["evidence"] == "unmeasured", "channel"].tolist():
+        yield Text(f"Too little spend to measure, and so no curve: {listed(unmeasured, 30)}.")
+
+
+def _response_chart(points: pd.DataFrame, channel: Row, units: Units) -> Chart:
+    spend, outcome, seen = points["spend"], points["outcome"], points["observed"]
+    series = [
+        Series(_NAIVE, spend, points["naive_outcome"]),
+        Series(_SEEN, spend, outcome.where(seen), points["outcome_low"], points["outcome_high"]),
+        Series(_UNSEEN, spend, outcome.mask(seen & seen.shift(-1, fill_value=True))),
+        *(
+            Series(style, [channel[key]], [np.interp(channel[key], spend, outcome)])
+            for style, key in ((_CURRENT, "current_spend"), (_PLANNED, "planned_spend"))
+        ),
+    ]
+    return curve_chart(channel["channel"], series, say_x=units.money, say_y=units.outcome, panel=True)
+
+
+def _marginal_chart(run: Run, channels: pd.DataFrame) -> Chart:
+    units, measured = run.units, channels[channels["evidence"] != "unmeasured"]
+    marks: list[Mark] = run.return_marks(measured, "marginal_roas_before", _CURRENT._replace(colour=GREY))
+    marks += run.return_marks(measured, "marginal_roas_after", _PLANNED._replace(colour=BLUE))
+    return interval_chart(
+        f"Marginal {units.return_name}, with {units.interval} intervals",
+        measured["channel"].tolist(),
+        marks,
+        say=units.shown_number,
+        line=("Break-even", units.break_even) if units.break_even else None,
+        may_be_log=True,
+    )
+
+
+def _spend_columns(units: Units) -> list[Column]:
+    return [
+        figures("Current", "current_spend", units.money),
+        figures("Planned", "planned_spend", units.money),
+    ]
+
+
+def _gain_columns(units: Units) -> list[Column]:
+    return [
+        intervals(f"Change in {units.outcome_name}", "gain", lambda value: units.outcome(value, signed=True)),
+        figures("Change in profit", "profit_gain", units.money, signed=True),
+    ]
+
+
+def _beyond(row: Row, units: Units) -> str:
+    sides = ((side, row[f"{side}_observed"]) for side in ("above", "below"))
+    return ", ".join(f"{units.money(amount)} {side}" for side, amount in sides if amount > 0)
+
+
+def _aim(summary: Row, units: Units) -> str:
+    most, target = f"the most {units.outcome_name}", number(summary["target"])
+    return {
+        "outcome": f"{most} for the budget",
+        "cautious": f"{most} for the budget, with extra weight on the worst cases",
+        "profit": "the most profit after margin, with a free budget",
+        "target_roas": f"{most} at a ROAS of at least {target}",
+        "target_cpa": f"{most} at a CPA of at most {units.money(summary['target'])}",
+        "target_marginal_roas": f"a marginal ROAS of {target} in every channel",
+    }[summary["objective"]]
+
+
+def _naive_cost(summary: Row, units: Units) -> str:
+    if summary["naive_cost_low"] == summary["naive_cost_high"] == 0:
+        return "The naive model, which ignores the experiments, recommends the same plan."
+    claimed, real = (units.outcome(summary[key], signed=True) for key in ("naive_claimed_gain", "naive_gain"))
+    cost, low, high = (summary[f"naive_cost{end}"] for end in ("", "_low", "_high"))
+    low, high = sorted(np.sign(cost) * np.array([low, high]))
+    return (
+        f"The naive model ignores the experiments. Under the same limits its plan promises {claimed}; judged by the "
+        f"calibrated model, that plan brings {real}. It is {units.outcome_in_words(abs(cost))} "
+        f"{'worse' if cost >= 0 else 'better, but less safe,'} than the recommended plan "
+        f"({units.outcome(low)} to {units.outcome(high)})."
+    )

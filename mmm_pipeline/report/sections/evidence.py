@@ -1,0 +1,219 @@
+"""The experiments: what they said, how they were used, and which to run next."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from ..blocks import (
+    CALIBRATED,
+    EXPERIMENT,
+    NAIVE,
+    Block,
+    Column,
+    Figure,
+    Run,
+    Text,
+    figures,
+    intervals,
+    rows_of,
+    table,
+    words,
+)
+from ..charts import Mark, interval_chart
+from ..summary import Row
+from ..wording import ABSENT, chance, counted, day, number, percent, yes_no
+
+RESULT = Column(
+    "Result ± error",
+    lambda row: f"{number(row['estimate'])} ± {number(row['se'])}".removesuffix(f" ± {ABSENT}"),
+)
+NAMING = (words("Experiment", "id"), words("Channel", "channel"), words("Measure", "metric"))
+
+
+def experiments(run: Run) -> Iterator[Block]:
+    if (anchors := run.get("anchors")) is None:
+        return
+    yield Text("Every result on record. Only the live ones are fitted.")
+    dates = Column("Dates", _dates, numeric=False)
+    yield table(anchors, [*NAMING, dates, RESULT, words("Status", "status"), words("Why", "reason")])
+    if (audit := run.get("anchor_audit")) is not None:
+        yield Text(
+            "The model replays each experiment as it was run. Its weight is its share of what the model knows of that "
+            "result; the rest comes from history and the other experiments.",
+            "How each one was used",
+        )
+        columns = [
+            NAMING[0],
+            RESULT,
+            intervals("Calibrated model", "predicted", number),
+            figures("Naive model", "predicted_naive", number),
+            figures("Weight", "weight", percent),
+            figures("Effect inside the read", "share_read", percent),
+            Column("Warning", _warnings, numeric=False),
+        ]
+        yield table(audit, columns)
+    if (conflicts := run.get("anchor_conflicts")) is not None:
+        yield Text("These pairs differ by more than their errors allow.", "Experiments that disagree")
+        columns = [
+            words("One", "first"),
+            words("The other", "second"),
+            NAMING[1],
+            figures("Errors apart", "z", number),
+        ]
+        yield table(conflicts, columns)
+    yield from _credit(run)
+
+
+def causal(run: Run) -> Iterator[Block]:
+    if (audit := run.get("anchor_audit")) is None:
+        if run.get("roas") is not None:
+            yield Text(
+                "Unknown. Only an experiment can show whether the model has cause and effect right, and none is live. "
+                "A close fit to past sales is no evidence of it."
+            )
+        return
+    yield Text(
+        "Only experiments can answer this. Each is left out in turn, and the model predicts its result from the rest. "
+        f"Of {counted(len(audit), 'result')}, {(~audit['conflict'].astype(bool)).sum()} agreed with that prediction. "
+        "A wide interval means that history says little, and that the experiment was needed."
+    )
+    marks = [mark for row in rows_of(audit) for mark in _held_out_marks(row)]
+    title = "Predicted minus measured, in standard errors of the experiment"
+    yield Figure(interval_chart(title, audit["id"].tolist(), marks), key="held_out_experiments")
+    columns = [*NAMING, RESULT, intervals("Predicted without it", "predicted_without", number)]
+    yield table(audit, [*columns, words("Conflict", "conflict", yes_no)], "The figures")
+
+
+def next_test(run: Run) -> Iterator[Block]:
+    if (ranked := run.get("next_experiment")) is None:
+        return
+    units = run.units
+    yield Text(
+        "Channels in the order in which a test would help most: much money, and much doubt of its return."
+    )
+    columns = [words("Channel", "channel"), words("Last tested", "last_read", day), words("Advice", "advice")]
+    ranked = ranked.sort_values("rank")
+    yield table(ranked.head(5), columns)
+    if len(ranked) > 5:
+        yield table(ranked.iloc[5:], columns, "The other channels")
+    if (designs := run.get("test_designs")) is not None:
+        yield Text("Power is the chance that the test tells the effect from zero.", "Tests to consider")
+        columns = [
+            words("Channel", "channel"),
+            words("Design", "design"),
+            Column("Weeks + cooldown", lambda row: f"{row['length_weeks']:g} + {row['cooldown_weeks']:g}"),
+            figures("Share of market", "treated_share", percent),
+            figures("Spend between arms", "spend", units.money),
+            figures(f"Cost in {units.outcome_name}", "lost_outcome", units.outcome),
+            figures("Power", "power", percent),
+            figures("Interval narrows by", "roas_narrowing", percent),
+            words("Note", "note"),
+        ]
+        yield table(designs, columns)
+
+
+def sensitivity(run: Run) -> Iterator[Block]:
+    units, name = run.units, run.units.return_name
+    if (scaled := run.get("sensitivity")) is not None:
+        yield Text(
+            f"Each channel's {name} and planned spend, had the experiments' errors been smaller or larger than stated.",
+            "To the experiments' errors",
+        )
+        cells = scaled.assign(
+            cell=[
+                f"{units.of_return(row['roas'])} · {units.money(row['planned_spend'])}"
+                for row in rows_of(scaled)
+            ],
+            title=[f"Errors × {each:g}" for each in scaled["error_scale"]],
+        )
+        yield _crossed(cells, "title")
+        columns = [words("Channel", "channel"), figures("Errors ×", "error_scale", "{:g}".format)]
+        columns += [run.returns(name, "roas"), figures("Chance of being the best", "chance_best", chance)]
+        yield table(scaled.sort_values(["channel", "error_scale"]), columns, "With intervals")
+    if (specifications := run.get("specifications")) is not None:
+        yield Text(
+            f"{name} under other curves, forms and lags. A star marks a value outside the model's own interval.",
+            "To the model's form",
+        )
+        said = [
+            units.of_return(row["roas"]) + " *" * bool(row["outside_interval"])
+            for row in rows_of(specifications)
+        ]
+        yield _crossed(specifications.assign(cell=said), "specification")
+    if (slopes := run.get("level_slope")) is not None:
+        yield Text(
+            "A shortcut would rescale the naive model's curves to the experiments. The calibrated model refits them, "
+            "which can change the slope as well as the level, and so the plan.",
+            "To refitting the curves",
+        )
+        columns = [
+            words("Channel", "channel"),
+            figures(f"Marginal {name}, refitted", "marginal_refitted", units.of_return),
+            figures(f"Marginal {name}, rescaled", "marginal_rescaled", units.of_return),
+            figures("Plan, refitted", "planned_refitted", units.money),
+            figures("Plan, rescaled", "planned_rescaled", units.money),
+        ]
+        yield table(slopes, columns)
+    if (plans := run.get("level_slope_plans")) is not None:
+        gain = intervals(
+            "Gain, by the calibrated model", "gain", lambda value: units.outcome(value, signed=True)
+        )
+        yield table(plans, [words("Curves behind the plan", "curves"), gain])
+
+
+def _credit(run: Run) -> Iterator[Block]:
+    if (balloon := run.get("balloon")) is None:
+        return
+    outcome = run.units.outcome
+    yield Text(
+        "Credit that leaves one channel must go somewhere: to other channels, or to the baseline. If it lands on "
+        "untested channels, their figures may be inflated.",
+        "Where the credit moved",
+    )
+    columns = [
+        words("Channel", "channel"),
+        words("Tested", "tested", yes_no),
+        figures("Naive contribution", "naive", outcome),
+        figures("By allowing for demand", "moved_by_bias_terms", outcome, signed=True),
+        figures("By the experiments", "moved_by_experiments", outcome, signed=True),
+        figures("Calibrated contribution", "calibrated", outcome),
+    ]
+    baseline = -balloon[["moved_by_bias_terms", "moved_by_experiments"]].sum()
+    yield table(pd.DataFrame([*rows_of(balloon), {"channel": "(the baseline)", **baseline}]), columns)
+
+
+def _held_out_marks(row: Row) -> list[Mark]:
+    def apart(key: str) -> float:
+        return (row[key] - row["estimate"]) / row["se"]
+
+    without = CALIBRATED._replace(name="Calibrated model, fitted without it")
+    return [
+        Mark(row["id"], EXPERIMENT._replace(name="Experiment, ± 2 errors"), 0.0, -2.0, 2.0),
+        Mark(
+            row["id"],
+            without,
+            apart("predicted_without"),
+            apart("predicted_without_low"),
+            apart("predicted_without_high"),
+        ),
+        Mark(row["id"], NAIVE, apart("predicted_naive")),
+    ]
+
+
+def _crossed(frame: pd.DataFrame, across: str) -> Block:
+    """The column `cell`, with a row for each channel."""
+    titles = frame[across].unique()
+    wide = frame.pivot(index="channel", columns=across, values="cell").reset_index()
+    return table(
+        wide,
+        [words("Channel", "channel"), *(figures(each[0].upper() + each[1:], each, str) for each in titles)],
+    )
+
+
+def _dates(row: Row) -> str:
+    return "undated" if day(row["start"]) == ABSENT else f"{day(row['start'])} to {day(row['end'])}"
+
+
+def _warnings(row: Row) -> str:
+    found = {"conflicts with the rest": row["conflict"], "read too soon": row["short_read"]}
+    return ", ".join(warning for warning, applies in found.items() if applies)
