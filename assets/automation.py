@@ -4,6 +4,7 @@ import json
 import os
 import time
 from pathlib import Path
+from typing import Any
 
 import dagster as dg
 import requests
@@ -122,7 +123,7 @@ def _reload(context: dg.SensorEvaluationContext) -> bool:
     with requests.Session() as session:
         session.trust_env = False  # A proxy cannot reach our loopback.
         try:
-            query = {"query": _RELOAD, "variables": {"name": origin.location_name}}
+            query: dict[str, Any] = {"query": _RELOAD, "variables": {"name": origin.location_name}}
             session.post(f"{url}/graphql", json=query, timeout=(3, 40)).raise_for_status()
         except requests.RequestException as error:
             context.log.warning(f"The graph could not be reloaded: {error}")

@@ -21,7 +21,7 @@ SETTINGS = {
 
 
 def dagster_home(project: Project) -> Path:
-    """DAGSTER_HOME if it is set, or else .mmm/dagster, made on first use. Its dagster.yaml is the user's to edit."""
+    """DAGSTER_HOME if it is set, or else .mmm/dagster, whose dagster.yaml is written once and then left."""
     if chosen := os.environ.get("DAGSTER_HOME"):
         return Path(chosen).expanduser().resolve()
     home = project.state / "dagster"

@@ -1,6 +1,6 @@
 """What the asset graph knows of a project when it is loaded."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
@@ -14,8 +14,8 @@ from mmm_pipeline.stages.triggers import short_hash
 
 
 def asset_key(*path: str) -> dg.AssetKey:
-    """Every key is made here."""
-    return dg.AssetKey(path)
+    """Dagster reads stored keys back by splitting at slashes, so a slash in an id must start a new part."""
+    return dg.AssetKey("/".join(path).split("/"))
 
 
 @dataclass(frozen=True)
@@ -32,8 +32,7 @@ class Lineage:
     """Equal values give equal graphs. An exception at load would remove every asset, so bad input gives a
     graph without anchors, and the step that reads it fails with the message."""
 
-    name: str = "mmm"
-    schedule: ScheduleSettings = ScheduleSettings()
+    schedule: ScheduleSettings = field(default_factory=ScheduleSettings)
     anchors: tuple[AnchorNode, ...] = ()
 
     @classmethod
@@ -43,7 +42,7 @@ class Lineage:
         except InputError:
             return cls()
         anchors = {node.id: node for node in (*_typed(project), *_declared(project))}
-        return cls(project.settings.name, project.settings.schedule, tuple(anchors.values()))
+        return cls(project.settings.schedule, tuple(anchors.values()))
 
     @property
     def live_version(self) -> str:
@@ -60,7 +59,7 @@ def _typed(project: Project) -> list[AnchorNode]:
             row.id,
             row.status == "live",
             row.revision,
-            f"{row.text('channel')}: {row.text('metric')} of {row.text('estimate')}",
+            f"{row.text('channel')}: {row.text('metric')} of {row.number('estimate') or 0:,.7g}",
         )
         for row in sorted(rows, key=lambda row: row.id)
     ]

@@ -101,15 +101,14 @@ def _dagster(project: Project, host: str, port: int) -> Server:
     workspace = project.state / "workspace.yaml"
     location = {"python_module": {"module_name": f"{__package__}.definitions", "location_name": LOCATION}}
     workspace.write_text(yaml.safe_dump({"load_from": [location]}), encoding="utf-8")
+    command = ["dagster", "dev", "--workspace", str(workspace), "--log-level", "warning"]
     environment = {
         "DAGSTER_HOME": str(dagster_home(project)),
         "DAGSTER_DISABLE_TELEMETRY": "1",
         "MMM_PROJECT": str(project.folder),
         "MMM_DAGSTER_URL": _url(host, port),
     }
-    return _start(
-        "Dagster", ["dagster", "dev", "--workspace", str(workspace)], host, port, project, environment
-    )
+    return _start("Dagster", command, host, port, project, environment)
 
 
 def _mlflow(project: Project, host: str, port: int) -> Server:

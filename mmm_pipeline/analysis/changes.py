@@ -1,6 +1,6 @@
 """Why this run differs from the one before.
 
-The earlier run's inputs are turned into today's one cause at a time, with a refit after each, and a cause gets
+The earlier run's inputs become today's one cause at a time, with a refit after each, and a cause gets
 the move of its own step. The last step is today's fit, so a week with one cause costs no refit. A move that
 the sampler's own error could have made counts as sampling noise. The parts add up to the change.
 """
@@ -186,21 +186,22 @@ def _jump_check(steps: list[Step], channels: list[str]) -> Check:
     unexplained = [(old, new) for cause, old, new in steps if cause not in (ANCHORS, SETTINGS)]
     problems = []
     if unexplained:
-        move = sum(np.log(new.roas / old.roas) for old, new in unexplained)
+        moves = pd.concat([np.log(new.roas / old.roas) for old, new in unexplained], axis=1)
+        move = moves.sum(axis=1)
         was, became = unexplained[0][0].log_roas_sd, unexplained[-1][1].log_roas_sd
         new_share = (now.fit.panel.weeks > before.fit.panel.weeks[-1]).mean()
-        # A posterior mean is a martingale: its expected squared move is the variance that the new data remove.
+        # A posterior mean is a martingale: its expected squared move is the variance that new data remove.
         expected = np.sqrt(np.maximum(was**2 - became**2, was**2 * max(new_share, _JUMP_SDS**-2)))
         limit = np.maximum(np.log(now.basis.settings.gate.max_roas_ratio), _JUMP_SDS * expected)
         problems = [
-            f'The ROAS of "{name}" went from {before.roas[name]:,.3g} to {now.roas[name]:,.3g}, and the data alone '
-            f"multiplied it by {np.exp(move[name]):,.3g}."
+            f'The ROAS of "{name}" went from {before.roas[name]:,.3g} to {now.roas[name]:,.3g}, '
+            f"and the data alone multiplied it by {np.exp(move[name]):,.3g}."
             for name in channels
             if abs(move[name]) > limit[name] and name not in (*before.fit.unmeasured, *now.fit.unmeasured)
         ]
     if problems:
         problems.append(
-            "No new anchor or setting explains that. Look for a changed unit or currency in restatements.csv; "
-            "if the data are right, `mmm release` the run."
+            "No new anchor or setting explains that. Look for a changed unit or currency in "
+            "restatements.csv; if the data are right, `mmm release` the run."
         )
     return Check.of(JUMP, problems, "No channel's ROAS jumped without a new anchor or setting.", "fail")

@@ -1,4 +1,4 @@
-"""The checks that can hold a run. Disagreement between an experiment and the naive model is not one of them."""
+"""The checks that can hold a run. An experiment that disagrees with the naive model is not among them."""
 
 from collections.abc import Iterator
 
@@ -20,9 +20,10 @@ _NAMED = 5
 def convergence_check(calibrated: Fit, naive: Fit) -> Check:
     """The naive model is only a comparison, so its failure asks for a look and holds nothing."""
     problems = [
-        f"The {fit.name} model did not converge in {found.attempts} attempts: R-hat {found.rhat:.3f} (at most "
-        f"{MAX_RHAT}), ROAS ESS {found.min_ess:.0f} (at least {MIN_ESS}), {found.divergences} divergences in "
-        f"{found.draws} draws (at most {MAX_DIVERGENT_SHARE:.0%}). Raise model.sampler.draws or target_accept."
+        f"The {fit.name} model did not converge in {found.attempts} attempts: R-hat {found.rhat:.3f} "
+        f"(at most {MAX_RHAT}), ROAS ESS {found.min_ess:.0f} (at least {MIN_ESS}), {found.divergences} "
+        f"divergences in {found.draws} draws (at most {MAX_DIVERGENT_SHARE:.0%}). "
+        "Raise model.sampler.draws or target_accept."
         for fit in (calibrated, naive)
         if not (found := fit.diagnostics).converged
     ]

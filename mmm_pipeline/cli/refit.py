@@ -48,7 +48,7 @@ def run_with_progress(project: Project, as_of: date | None = None) -> "Outcome":
 
 @contextmanager
 def storage_faults() -> Iterator[None]:
-    """A full or read-only disk gets a message and exit code 1. The input is not at fault, and neither is the code."""
+    """A full or read-only disk gets a message and exit code 1, since the input is not at fault."""
     try:
         yield
     except Exception as error:

@@ -61,7 +61,7 @@ def sync(project: Project, notify: Notify) -> bool:
 
 
 def rebuild(project: Project, original: StoredRun, notify: Notify) -> Outcome:
-    """Fit a past run again from its stored settings, panel and anchors. The user's data files are not read."""
+    """Fit a past run again from its stored settings, panel and anchors. No data file is read."""
     now = project.settings
     settings = original.settings().model_copy(update={"name": now.name, "tracking": now.tracking})
     with open_refit(replace(project, settings=settings), notify=notify) as refit:

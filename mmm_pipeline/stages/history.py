@@ -1,4 +1,4 @@
-"""The stages that set this run beside earlier ones. Each reads a fixed number of them, however many are stored."""
+"""The stages that set this run beside earlier ones. Each reads only a few, however many are stored."""
 
 from importlib.metadata import version
 from typing import TYPE_CHECKING
@@ -16,7 +16,7 @@ SCORED_RUNS = 4
 
 
 def changes(refit: Refit) -> Findings:
-    """Why this run differs from the published one: restated history, new weeks, anchors, settings or noise."""
+    """Why this run differs from the published one: restatements, new weeks, anchors, settings or noise."""
     from ..analysis.changes import Basis, Solved, changes_findings
     from ..model import fit_model
 

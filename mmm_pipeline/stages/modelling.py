@@ -65,7 +65,10 @@ def scenarios(refit: Refit) -> Findings:
 
 def anchor_audit(refit: Refit) -> Findings:
     """What each experiment did to the answer, and how the model predicts it when fitted without it."""
-    return Findings()
+    from ..analysis.audit import anchors_table, audit_findings
+
+    found = audit_findings(refit.fits["calibrated"], refit.fits["naive"], refit.settings)
+    return Findings({**found.tables, "anchors": anchors_table(refit.tables["anchors"], found)}, found.checks)
 
 
 def validation(refit: Refit) -> Findings:
@@ -77,4 +80,8 @@ def validation(refit: Refit) -> Findings:
 
 def next_experiment(refit: Refit) -> Findings:
     """Which channel to test next, with a design for the test."""
-    return Findings()
+    from ..experiments import next_experiment_findings
+
+    return next_experiment_findings(
+        refit.fits["calibrated"], refit.settings, refit.project.folder, refit.tables["anchors"]
+    )

@@ -24,7 +24,7 @@ def checks(refit: Refit) -> Findings:
     own = (
         gate.convergence_check(calibrated, refit.fits["naive"]),
         gate.baseline_check(calibrated.baseline_draws(), settings),
-        gate.new_weeks_check(refit.panel, refit.previous and refit.previous.panel(), settings),
+        gate.new_weeks_check(refit.panel, refit.previous.panel() if refit.previous else None, settings),
     )
     worst_first = sorted(
         (*own, *refit.checks), key=lambda check: ("fail", "review", "pass").index(check.status)
@@ -34,6 +34,16 @@ def checks(refit: Refit) -> Findings:
 
 def report(refit: Refit) -> Findings:
     """The one-page report, and the plan and ROAS as a workbook."""
+    from ..export import WORKBOOK_TABLES, write_workbook
+    from ..report import write_report
+
+    folder, tables = refit.draft.folder, refit.tables
+    refit.plots = write_report(
+        folder / "report.html", refit.settings, tables, refit.checks, refit.notices, refit.draft.id
+    )
+    write_workbook({name: tables[name] for name in WORKBOOK_TABLES if name in tables}, folder / "plan.xlsx")
+    for name, svg in refit.plots.items():
+        (folder / "plots" / f"{name}.svg").write_text(svg, encoding="utf-8")
     return Findings()
 
 

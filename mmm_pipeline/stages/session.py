@@ -34,7 +34,7 @@ def open_refit(
             stack.callback(refit.draft.discard)
             yield refit
         except Exception as error:
-            tell(call_webhook(project, "failed", refit and refit.draft.id, [str(error)]))
+            tell(call_webhook(project, "failed", refit.draft.id if refit else None, [str(error)]))
             raise
         if refit.error:
             tell(call_webhook(project, "failed", refit.draft.id, [str(refit.error)]))

@@ -39,7 +39,9 @@ def _stamps(project: Project, pattern: str) -> list[tuple[int, int]]:
 def inputs_fingerprint(project: Project, panel: Panel, ledger_fingerprint: str) -> str:
     plan = project.settings.plan
     baselines = [plan.baseline, *(changes.get("baseline") for changes in plan.scenarios.values())]
-    files = [_stamps(project, name) for name in baselines if isinstance(name, str)]
+    geo_sales = project.settings.experiments.geo_sales
+    names = [*baselines, geo_sales.file if geo_sales else None]
+    files = [_stamps(project, name) for name in names if isinstance(name, str)]
     settings = project.settings.model_dump_json(exclude={"schedule", "tracking"})
     return short_hash(settings, panel.fingerprint, ledger_fingerprint, files)
 
@@ -69,6 +71,6 @@ def freshness_check(panel: Panel, settings: Settings, as_of: date | None = None)
     """Late data ask for a look, and never hold a run."""
     limit = settings.schedule.late_after_days
     if ((as_of or datetime.now(UTC).date()) - panel.last_day).days > limit:
-        detail = f"The data end on {panel.last_day}, more than {limit} days ago. Check that the exports still arrive."
+        detail = f"The data end on {panel.last_day}, more than {limit} days ago. Do exports still arrive?"
         return Check(FRESHNESS, "review", detail)
     return Check(FRESHNESS, "pass", f"The data reach {panel.last_day}.")

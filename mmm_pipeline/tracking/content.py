@@ -13,6 +13,7 @@ from .names import metric_labels
 
 _LONGEST_VALUE = 6000
 _CHANNEL_METRICS = ("roas", "roas_low", "roas_high", "marginal_roas", "contribution", "cpa", "ess")
+_MODEL_METRICS = {"diagnostics": "", "in_sample": "in_sample/", "backtests": "out_of_time/"}
 
 
 def tags(run: StoredRun, model: str, addresses: Addresses) -> dict[str, str]:
@@ -64,9 +65,14 @@ def metrics(run: StoredRun, model: str) -> dict[str, float]:
         for column in _CHANNEL_METRICS
         if column in row
     }
-    found |= (
-        run.table("diagnostics").query("model == @model").select_dtypes(["number", "bool"]).iloc[0].to_dict()
-    )
+    for table, prefix in _MODEL_METRICS.items():
+        if table in run.table_names:
+            rows = (
+                run.table(table)
+                .query("model == @model")
+                .drop(columns=["holdout", "anchors"], errors="ignore")
+            )
+            found |= rows.select_dtypes(["number", "bool"]).mean().add_prefix(prefix).to_dict()
     return {name: float(value) for name, value in found.items() if math.isfinite(value)}
 
 

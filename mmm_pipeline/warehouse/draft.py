@@ -29,7 +29,7 @@ class Draft(RunFolder):
         """Call with the project's lock held."""
         run_id = f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
         draft = cls(_drafts_folder(project) / run_id)
-        for part in ("parquet", "posteriors", "inputs"):
+        for part in ("parquet", "posteriors", "inputs", "plots"):
             (draft.folder / part).mkdir(parents=True)
         return draft
 

@@ -22,7 +22,10 @@ _RUN_COLUMNS = (
     "dagster_run_id: 'VARCHAR', data_fingerprint: 'VARCHAR', anchors_fingerprint: 'VARCHAR', "
     "failed_checks: 'VARCHAR[]', notices: 'VARCHAR[]'}"
 )
-_RELEASE_COLUMNS = "{decided_at: 'TIMESTAMP', run_id: 'VARCHAR', action: 'VARCHAR', decided_by: 'VARCHAR', reason: 'VARCHAR'}"
+_RELEASE_COLUMNS = (
+    "{decided_at: 'TIMESTAMP', run_id: 'VARCHAR', action: 'VARCHAR', "
+    "decided_by: 'VARCHAR', reason: 'VARCHAR'}"
+)
 
 
 def update_views(project: Project, tables: Iterable[str], folders: Mapping[str, Path]) -> str | None:
@@ -90,7 +93,7 @@ def _inside(out: Path, pattern: str) -> str:
     """SQL for a path under out/ that is still right after the project folder has been moved or copied.
 
     A view cannot ask where its database lies, but DuckDB's folder for temporary files is by default
-    beside it. Where the file is attached to another database, or copied out alone, the last known place serves.
+    beside it. Where the file is attached to another one, or copied out alone, the last known place serves.
     """
     beside = "current_setting('temp_directory')"
     escaped = rf"regexp_replace(parse_dirpath({beside}), '([*?\[])', '[\1]', 'g')"

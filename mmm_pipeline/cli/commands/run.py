@@ -86,7 +86,8 @@ def rebuild(
     ]
     if differing:
         typer.echo(
-            f"Differs from run {original.id} in {' and '.join(differing)}. Another release or machine draws differently."
+            f"Differs from run {original.id} in {' and '.join(differing)}. "
+            "Another release or machine draws differently."
         )
     else:
         typer.echo(f"ROAS and the plan are identical to those of run {original.id}.")
