@@ -94,7 +94,8 @@ def main():
     rows = int(sys.argv[1]) if len(sys.argv) > 1 else 5_000_000
     seconds = {}
     print(
-        f"{'rows':>10} {'reader':<16} {'seconds':>8} {'x DuckDB':>9} {'CPU s':>7} {'x DuckDB':>9} {'peak GB':>8}"
+        f"{'rows':>10} {'reader':<16} {'seconds':>8} {'x DuckDB':>9} {'CPU s':>7} {'x DuckDB':>9} "
+        f"{'peak GB':>8}"
     )
     for size in (rows // 10, rows):
         with tempfile.TemporaryDirectory() as name:

@@ -46,7 +46,8 @@ def read_document(content: bytes, name: str) -> Document:
     try:
         root = yaml.compose(content, yaml.BaseLoader)
     except yaml.MarkedYAMLError as error:
-        raise InputError(_explain(error, name)) from error
+        pasted = " Replace its no-break spaces with plain ones." if "\xa0".encode() in content else ""
+        raise InputError(_explain(error, name) + pasted) from error
     except yaml.YAMLError as error:
         raise InputError(f"{name}: this is not UTF-8 text. Save it as UTF-8.") from error
     except RecursionError as error:
@@ -65,7 +66,8 @@ def _explain(error: yaml.MarkedYAMLError, name: str) -> str:
     cause = ", ".join(filter(None, (error.context, error.problem)))
     advice = next(
         (advice for sign, advice in _ADVICE.items() if sign in cause),
-        "Check the indentation, the space after each colon, and that brackets and quotation marks are closed.",
+        "Check the indentation, the space after each colon, "
+        "and that brackets and quotation marks are closed.",
     )
     lines = sorted({mark.line + 1 for mark in (error.context_mark, error.problem_mark) if mark})
     return f"{name}, line {' to '.join(map(str, lines))}: this is not valid YAML ({cause}). {advice}"

@@ -2,6 +2,7 @@
 
 import codecs
 import datetime as dt
+import io
 import re
 from typing import Annotated, Any, Literal, Self
 
@@ -26,7 +27,10 @@ def _by_own_name(value: object) -> object:
         return value
     named: dict[str, Any] = {}
     for item in value if isinstance(value, list | tuple) else [value]:
-        named |= item if isinstance(item, dict) else {str(item): item}
+        entries = item if isinstance(item, dict) else {str(item): item}
+        if twice := sorted(named.keys() & entries.keys()):
+            raise ValueError(f'"{twice[0]}" is listed twice. Keep one, with a list if it has several parts')
+        named |= entries
     return named
 
 
@@ -100,7 +104,7 @@ class Source(Section):
     @classmethod
     def _known_encoding(cls, name: str | None) -> str | None:
         try:
-            return name and "a".encode(name) and codecs.lookup(name).name  # type: ignore[return-value]
+            return codecs.lookup(io.TextIOWrapper(io.BytesIO(), name).encoding).name if name else None
         except LookupError:
             raise ValueError(f'"{name}" is not an encoding. Use a name such as cp1252 or shift_jis') from None
 

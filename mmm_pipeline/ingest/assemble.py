@@ -83,8 +83,8 @@ def _positions(loaded: Loaded, sales: Loaded) -> list[int]:
     own = {fold(name): position for position, name in enumerate(loaded.rows.geo.names)}
     if lacking := [name for name in sales.rows.geo.names if fold(name) not in own]:
         raise InputError(
-            f"{loaded.rows.name}: there are no rows for the geo {quoted(lacking)} of {sales.rows.name}. Add them, "
-            "or match the spellings with geo_names."
+            f"{loaded.rows.name}: there are no rows for the geo {quoted(lacking)} of {sales.rows.name}. "
+            "Add them, or match the spellings with geo_names."
         )
     return [own[fold(name)] for name in sales.rows.geo.names]
 
@@ -96,14 +96,16 @@ def _shares(media: Media, sales: Loaded, size: Floats, by_population: bool) -> F
         return np.ones((len(rows.geo.names), 1))
     if not rows.source.geo and not media.source.national and len(geos) > 1:
         raise InputError(
-            f"mmm.yaml: sales are by geo, but the spend source {rows.name} names no geo column. Set geo on it, "
-            "or national: true to share its spend among the geos."
+            f"mmm.yaml: sales are by geo, but the spend source {rows.name} names no geo column. "
+            "Set geo on it, or national: true to share its spend among the geos."
         )
     known = {NATIONAL: size} | dict(zip(map(fold, geos), np.eye(len(geos)), strict=True))
     if unknown := [name for name in rows.geo.names if fold(name) not in known]:
         raise InputError(
-            f"{rows.name}: the geo {quoted(unknown)} is not in {sales.rows.name}. {suggest(unknown[0], geos)} "
-            f'Rename it with geo_names: {{"{unknown[0]}": NAME}}, where the name national shares it among all geos, '
+            f"{rows.name}: the geo {quoted(unknown)} is not in {sales.rows.name}. "
+            f"{suggest(unknown[0], geos)} "
+            f'Rename it with geo_names: {{"{unknown[0]}": NAME}}, '
+            "where the name national shares it among all geos, "
             "or leave it out with where_not."
         )
     shares = np.array([known[fold(name)] for name in rows.geo.names])
@@ -131,7 +133,8 @@ def _add_media(sources: Mapping[Media, tuple[Weekly, Floats]]) -> tuple[Weekly, 
             if measured != expected:
                 raise InputError(
                     f'"{name}" has {", ".join(sorted(expected))} in {first.rows.name}, but '
-                    f"{', '.join(sorted(measured))} in {media.rows.name}. Measure it alike in both, or rename one."
+                    f"{', '.join(sorted(measured))} in {media.rows.name}. Measure it alike in both, "
+                    "or rename one."
                 )
     _check_count(len(spelling), MAX_CHANNELS, "channels", "Group them under channels")
     for (kind, name), found in parts.items():

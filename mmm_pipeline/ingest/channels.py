@@ -12,7 +12,7 @@ from ..tables import fold
 from ..tables.names import closest_spellings
 from .measures import Kind, Loaded, Measure
 from .patterns import is_pattern, matching, named_columns
-from .repeats import settle_repeats
+from .repeats import is_copied, settle_repeats
 from .rows import Fate, Labels, Rows, between
 from .wording import amount, each, listing, quoted
 
@@ -34,6 +34,25 @@ def load_media(key: str, rows: Rows, source: SpendSource, as_of: date | None) ->
     settle_repeats(rows, [measure.values for measure in measures], labels)
     unmapped = _set_aside_unmapped(rows, source, labels, measures[0].values) if labels else {}
     return Media(key, rows, (*measures, *_delivery(rows, source, measures, labels)), source, unmapped)
+
+
+def refuse_copied_spend(media: Media, sales: Loaded) -> None:
+    """In a sales file by product or region, a week's whole spend is often joined onto every row."""
+    source = media.source
+    if (
+        source.file != sales.rows.source.file
+        or source.channel_column
+        or source.geo
+        or source.repeats != "refuse"
+    ):
+        return
+    copied = [each.column for each in media.measures if is_copied(media.rows, each.values)]
+    if copied and not is_copied(sales.rows, sales.measures[0].values):
+        raise InputError(
+            f"{media.rows.name}: {quoted(copied)} is the same on every row of a date. On the spend source, "
+            "set repeats: once if that is the date's whole spend, or repeats: "
+            "sum if each row has its own part."
+        )
 
 
 def _wide_measures(rows: Rows, source: SpendSource) -> list[Measure]:
@@ -82,8 +101,9 @@ def _channel_of_rows(rows: Rows, source: SpendSource) -> Labels:
     if not source.channels:
         if len(own.names) > MAX_CHANNELS:
             raise InputError(
-                f'{rows.name}, column "{source.channel_column}": {len(own.names):,} channels are past the limit of '
-                f'{MAX_CHANNELS}. Group them, as in channels: {{search: "Search*"}}.'
+                f'{rows.name}, column "{source.channel_column}": '
+                f"{len(own.names):,} channels are past the limit of {MAX_CHANNELS}. Group them, "
+                f'as in channels: {{search: "Search*"}}.'
             )
         if not source.organic:
             return own
@@ -91,7 +111,7 @@ def _channel_of_rows(rows: Rows, source: SpendSource) -> Labels:
     rules = [(name, rule) for name, listed in (source.channels | source.organic).items() for rule in listed]
     names: dict[str, int] = {}
     codes = np.full(len(own.codes), -1, np.int32)
-    # Each label takes the first undated rule that fits, once for all its rows; dated rules are applied by row.
+    # A label takes the first undated rule that fits, for all its rows at once. Dated rules go row by row.
     by_label = np.full(len(folded), -1, np.int32)
     for name, rule in sorted(rules, key=lambda named: is_pattern(named[1].match)):
         found = matching(rule.match, folded)
@@ -137,7 +157,8 @@ def _set_aside_unmapped(rows: Rows, source: SpendSource, labels: Labels, spend: 
     if totals:
         largest = listing(f'"{text}" ({amount(total)})' for text, total in totals.items())
         rows.notices.append(
-            f"{rows.name}: spend of {amount(sum(totals.values()))} maps to no channel and is left out: {largest}. "
+            f"{rows.name}: spend of {amount(sum(totals.values()))} maps to no channel and is left out: "
+            f"{largest}. "
             'Map it under channels, where other: "*" takes the rest.'
         )
     return totals
@@ -158,8 +179,8 @@ def _delivery(
         )
     if reach and rows.periods.unit != "week":
         raise InputError(
-            f"{rows.name}: reach by {rows.periods.unit} cannot be turned into reach by week, since the same people "
-            "are reached again. Export it by week, or use impressions as exposure."
+            f"{rows.name}: reach by {rows.periods.unit} cannot be turned into reach by week, "
+            "since the same people are reached again. Export it by week, or use impressions as exposure."
         )
 
     def measure(kind: Kind, column: str, columns: dict[str, str]) -> list[Measure]:

@@ -58,7 +58,14 @@ def control_measures(rows: Rows, source: ControlSource) -> tuple[Measure, ...]:
 
 def _measures(rows: Rows, column: str, name: str, control: Control) -> list[Measure]:
     cells = rows.table.column(column)
-    if not control.categorical and looks_numeric(cells.texts):
+    filled = [text for text in cells.texts[:1000] if fold(text) not in MISSING]
+    if not filled:
+        raise InputError(
+            f'{rows.name}, column "{column}": the control is blank in every row. Fill it in or remove it.'
+        )
+    # Zeros may stand for "no event" among names, but any other number makes the names typos.
+    named = [text for text in filled if text != "0"]
+    if not control.categorical and (not named or any(looks_numeric([text]) for text in named)):
         values = rows.numbers(column)
         if (values[~np.isnan(values)] == 1).all():  # A flag that is left blank when it is off.
             values = np.nan_to_num(values)
@@ -66,7 +73,7 @@ def _measures(rows: Rows, column: str, name: str, control: Control) -> list[Meas
     if not control.categorical and all(fold(text) in _FLAGS for text in cells.texts):
         flags = np.array([_FLAGS[fold(text)] for text in cells.texts])
         return [Measure.named("control", column, flags[cells.codes], name)]
-    levels = Labels.of(cells, rows.used, dict.fromkeys(MISSING - {"na"}, ""))
+    levels = Labels.of(cells, rows.used, dict.fromkeys([*MISSING, "0"], ""))
     if len(levels.names) > MAX_LEVELS:
         raise InputError(
             f'{rows.name}, column "{column}": a text control may have {MAX_LEVELS} values, and this has '
@@ -86,7 +93,7 @@ def _measures(rows: Rows, column: str, name: str, control: Control) -> list[Meas
 
 
 def controls_span(loaded: Loaded) -> tuple[np.datetime64, np.datetime64]:
-    return loaded.span(np.any([cells.filled.any(axis=1) for cells in loaded.cells.values()], axis=0))
+    return loaded.span(np.any([cells.has_figure for cells in loaded.cells.values()], axis=0))
 
 
 def weekly_controls(loaded: Loaded, source: ControlSource, rollup: Rollup, excluded: Mask) -> Weekly:
@@ -103,8 +110,8 @@ def weekly_controls(loaded: Loaded, source: ControlSource, rollup: Rollup, exclu
         if (gaps & ~excluded).any() or gaps.all():
             raise InputError(
                 f'{loaded.rows.name}: the control "{name}" has no value in the week of '
-                f"{listing(rollup.weeks.starts[gaps & ~excluded])}. Fill it in, set missing_controls: zero or "
-                "previous, or list the weeks in exclude_weeks."
+                f"{listing(rollup.weeks.starts[gaps & ~excluded])}. Fill it in, set missing_controls: "
+                "zero or previous, or list the weeks in exclude_weeks."
             )
         return np.where(np.isnan(values), np.nanmean(values, axis=0), values) if gaps.any() else values
 

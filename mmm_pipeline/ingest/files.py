@@ -8,7 +8,7 @@ from pathlib import Path
 from ..config import Project
 from ..config.sources import ControlSource, SalesSource, Source, SpendSource
 from ..errors import InputError, suggest
-from ..tables import Table, fold, name_key, read_table
+from ..tables import Table, fold, looks_numeric, name_key, read_table
 from ..tables.limits import MAX_ROWS, check_limit
 from .label_columns import finest_labels, is_label
 from .patterns import is_pattern, matching, matching_columns
@@ -90,7 +90,11 @@ def _read_file(path: Path, name: str, source: Source, fewest_labels: bool) -> Ta
             labels = finest_labels(
                 first_cells, [column for column in columns if _is_named(column, keys)], labels
             )
-        return columns.union(labels)
+        # A remark tells no rows apart, but it may be where a row is called a total.
+        remarks = [
+            column for column, cells in first_cells.items() if not (fewest_labels or looks_numeric(cells))
+        ]
+        return columns.union(labels, remarks)
 
     table = read_table(
         path,

@@ -46,6 +46,11 @@ class Cells:
         return Cells(self.total + other.total, self.filled + other.filled, self.blank + other.blank)
 
     @property
+    def has_figure(self) -> Mask:
+        """(period,): in any geo."""
+        return np.asarray(self.filled.any(axis=1))
+
+    @property
     def mean(self) -> Floats:
         return self.total / np.where(self.filled > 0, self.filled, np.nan)
 
@@ -65,9 +70,9 @@ class Loaded:
         count = shape[0] * shape[1] * sum(len(measure.belongs_to.names) for measure in self.measures)
         if count > MAX_CELLS:
             raise InputError(
-                f"{rows.name}: the dates from {rows.periods.starts[0]} to {rows.periods.ends[-1]}, times geos, times "
-                f"columns or channels come to {count:,}, past the limit of {MAX_CELLS:,}. Set start and end on "
-                "the source, or sum it by week first."
+                f"{rows.name}: the dates from {rows.periods.starts[0]} to {rows.periods.ends[-1]}, "
+                f"times geos, times columns or channels come to {count:,}, past the limit of {MAX_CELLS:,}. "
+                "Set start and end on the source, or sum it by week first."
             )
         cells: dict[Key, Cells] = {}
         for measure in self.measures:
@@ -92,8 +97,8 @@ class Loaded:
         """The first and last day that these periods cover, with any closed days beside them."""
         if not has_data.any():
             raise InputError(
-                f"{self.rows.name}: there are no figures up to the date asked for. Check the file and the columns "
-                f"that {self.key} names."
+                f"{self.rows.name}: there are no figures up to the date asked for. "
+                f"Check the file and the columns that {self.key} names."
             )
         periods = self.rows.periods
         first, last = periods.starts[has_data][0], periods.ends[has_data][-1]
@@ -113,7 +118,7 @@ def _sum(rows: Rows, measure: Measure, shape: tuple[int, int]) -> list[Cells]:
     blank = np.isnan(measure.values)
 
     def add(at: np.ndarray, weights: Floats | None = None) -> Floats:
-        return np.bincount(at, weights, names * size + 1)[:-1].reshape(names, *shape)
+        return np.asarray(np.bincount(at, weights, names * size + 1)[:-1].reshape(names, *shape), float)
 
     blanks = add(cell[blank]).astype(np.float32)
     cell[blank] = names * size

@@ -35,7 +35,7 @@ def distinct_days(days: Days) -> Days:
 
 @dataclass(frozen=True, eq=False)
 class Periods:
-    """Consecutive days, weeks or months. `edges` holds each one's first day, and then the day after the last."""
+    """Consecutive days, weeks or months. `edges` holds their first days, then the day after the last."""
 
     unit: Period
     edges: Days
@@ -97,7 +97,7 @@ class Rollup:
         return cls(periods, weeks, period[both], week[both], np.diff(cuts).astype(np.int64)[both])
 
     def total(self, values: Floats) -> Floats:
-        """(period, geo) to (week, geo). A period's value is spread evenly over its days, and NaN adds nothing."""
+        """(period, geo) to (week, geo). A value is spread evenly over its days, and NaN adds nothing."""
         return self._add(np.nan_to_num(values), self.days / self.periods.lengths[self.period])
 
     def mean(self, values: Floats) -> Floats:
@@ -122,21 +122,29 @@ def find_periods(table: Table, source: Source, days: Days, used: Mask) -> Period
     """The periods of a source, from the spacing of its dates unless it states them."""
     distinct = distinct_days(days if used.all() else days[used])
     unit = source.period or _unit(distinct)
+    if unit is None:
+        raise InputError(
+            f'{table.name}, column "{source.date}": the dates are always several weeks apart. Set period: '
+            "week or "
+            "period: day if each row is that long. Periods of two, "
+            "four or five weeks must be split into weeks."
+        )
     usual = int(np.bincount(weekday(distinct)).argmax())
     if unit == "week" and (weekday(distinct) != usual).any():
         row = int(np.argmax(used & (weekday(days) != usual)))
         raise InputError(
-            f"{table.place(row, source.date)}: {days[row]} is a {weekday_name(days[row])}, but the other weeks "
-            f"are dated on {calendar.day_name[usual]}s. Correct the date, or set period: day if each row is one day."
+            f"{table.place(row, source.date)}: {days[row]} is a {weekday_name(days[row])}, "
+            f"but the other weeks are dated on {calendar.day_name[usual]}s. Correct the date, or set period: "
+            "day if each row is one day."
         )
     return Periods.around(distinct, unit, source.week_label == "end")
 
 
-def _unit(distinct: Days) -> Period:
+def _unit(distinct: Days) -> Period | None:
     gaps = np.diff(distinct).astype(np.int64)
     per_weekday = np.bincount(weekday(distinct))
-    if per_weekday.max() == len(distinct) and not (len(gaps) > 1 and gaps.min() >= 28 >= np.median(gaps) - 7):
-        return "week"
+    if per_weekday.max() == len(distinct):
+        return None if len(gaps) > 1 and gaps.min() > 7 else "week"
     if gaps.min() >= 25 and np.median(gaps) <= 35:
         return "month"
     nearly_weekly = np.mean(gaps == 7) >= 0.5 or np.count_nonzero(per_weekday) <= 2

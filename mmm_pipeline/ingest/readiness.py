@@ -69,7 +69,7 @@ class _Data:
         return np.linalg.qr(np.column_stack([years**0, years, years**2, *waves]))[0]
 
     def standard(self, values: Floats) -> Floats:
-        """(modelled week, geo), of unit length, with each geo centred and scaled so that size explains nothing."""
+        """(modelled week, geo), of unit length. Each geo is centred and scaled, so size explains nothing."""
         centred = values[~self.panel.excluded] - values[~self.panel.excluded].mean(axis=0)
         length = np.linalg.norm(centred, axis=0)
         moves = length > 1e-9 * np.abs(values[~self.panel.excluded]).max(axis=0)
@@ -78,7 +78,7 @@ class _Data:
     def off_calendar(self, values: Floats) -> Floats:
         return values - self.calendar @ (self.calendar.T @ values)
 
-    def week(self, index: int) -> str:
+    def week(self, index: int | np.integer) -> str:
         return f"{self.panel.weeks[index]:%Y-%m-%d}"
 
 
@@ -90,15 +90,18 @@ def _history(data: _Data) -> Iterator[str]:
     )
     if weeks < needed:
         yield (
-            f"{weeks} weeks are few for {channels} channels and {len(data.controls)} controls; about {needed} are "
-            "needed. Add history, merge small channels or model by geo."
+            f"{weeks} weeks are few for {channels} channels and {len(data.controls)} controls; about "
+            f"{needed} are needed. Add history, merge small channels or model by geo."
         )
 
 
 def _moving_together(data: _Data) -> Iterator[str]:
     for one, other in combinations(data.varying, 2):
         if (correlation := np.vdot(data.varying[one], data.varying[other])) > TOGETHER:
-            yield f'"{one}" and "{other}" move together (correlation {correlation:.2f}): merge them or test one.'
+            yield (
+                f'"{one}" and "{other}" move together (correlation {correlation:.2f}): '
+                "merge them or test one."
+            )
 
 
 def _calendar_only(data: _Data) -> Iterator[str]:
@@ -106,7 +109,10 @@ def _calendar_only(data: _Data) -> Iterator[str]:
         return
     for name, values in data.varying.items():
         if (share := 1 - np.square(data.off_calendar(values)).sum()) > CALENDAR_SHARE:
-            yield f'Trend and season explain {share:.0%} of the changes in "{name}": only a test can tell them apart.'
+            yield (
+                f'Trend and season explain {share:.0%} of the changes in "{name}": '
+                "only a test can tell them apart."
+            )
 
 
 def _variation(data: _Data) -> Iterator[str]:
@@ -116,7 +122,10 @@ def _variation(data: _Data) -> Iterator[str]:
         if active < min(LEAST_ACTIVE_WEEKS, len(spend)):
             yield f'"{name}" has spend in {active} of {len(spend)} weeks, too few to measure it.'
         elif (spread := spend.std(axis=0).sum() / np.abs(spend).mean(axis=0).sum()) < LEAST_VARIATION:
-            yield f'"{name}" varies by only {spread:.0%} from week to week: vary or pause it to learn its effect.'
+            yield (
+                f'"{name}" varies by only {spread:.0%} from week to week: '
+                "vary or pause it to learn its effect."
+            )
 
 
 def _renamed(data: _Data) -> Iterator[str]:
@@ -128,7 +137,8 @@ def _renamed(data: _Data) -> Iterator[str]:
         ratio = np.median(data.spend[new][active[new][:8]]) / np.median(data.spend[old][active[old][-8:]])
         if 1 / 3 < ratio < 3:
             yield (
-                f'"{old}" stops and "{new}" starts around {data.week(active[new][0])}. If it was renamed, list both '
+                f'"{old}" stops and "{new}" starts around {data.week(active[new][0])}. If it was renamed, '
+                "list both "
                 "under one name in channels."
             )
 
@@ -148,15 +158,22 @@ def _outliers(data: _Data) -> Iterator[str]:
             worst = int(size.argmax())
             yield (
                 f"{label} is {np.exp(away[worst]):.3g} times its usual level in the week of "
-                f"{listing(map(data.week, [weeks[worst], *weeks[odd & (size < size[worst])]]), 3)}: check the units."
+                f"{listing(map(data.week, [weeks[worst], *weeks[odd & (size < size[worst])]]), 3)}: "
+                "check the units."
             )
         step = (logs.rolling(5).median().shift(-4) - logs.rolling(5).median().shift(1)).fillna(0)
         if step.abs().max() > max(np.log(50), 10 * np.median(np.abs(away))):
-            at = int((step.abs() * logs.diff().abs()).idxmax())  # type: ignore[call-overload]
-            yield f"{label} changes {np.exp(abs(step[at])):,.0f}-fold from {data.week(weeks[at])} on: check the units."
+            at = int((step.abs() * logs.diff().abs()).idxmax())
+            yield (
+                f"{label} changes {np.exp(abs(step[at])):,.0f}-fold from {data.week(weeks[at])} on: "
+                "check the units."
+            )
     outcome = data.panel.outcome.sum(axis=1)
     if 0 < len(zeros := np.flatnonzero(outcome == 0)) < 0.1 * len(outcome):
-        yield f"The outcome is zero in the week of {listing(map(data.week, zeros), 3)}: if unknown, use exclude_weeks."
+        yield (
+            f"The outcome is zero in the week of {listing(map(data.week, zeros), 3)}: if unknown, "
+            "use exclude_weeks."
+        )
 
 
 def _delivery(data: _Data) -> Iterator[str]:
@@ -167,20 +184,28 @@ def _delivery(data: _Data) -> Iterator[str]:
         undelivered = (spend > 0) & (exposure == 0)
         if spend[undelivered].sum() > 0.01 * spend.clip(0).sum():
             weeks = listing(map(data.week, np.flatnonzero(undelivered.any(axis=1))), 3)
-            yield f'"{name}" has spend of {amount(spend[undelivered].sum())} with no delivery, in the week of {weeks}.'
+            yield (
+                f'"{name}" has spend of {amount(spend[undelivered].sum())} with no delivery, '
+                f"in the week of {weeks}."
+            )
 
 
 def _unmapped(data: _Data) -> Iterator[str]:
     for file, totals in data.unmapped.items():
         if totals:
-            yield f"{file}: spend of {amount(sum(totals.values()))} belongs to no channel: {quoted(totals, 3)}."
+            yield (
+                f"{file}: spend of {amount(sum(totals.values()))} belongs to no channel: {quoted(totals, 3)}."
+            )
 
 
 def _control_is_outcome(data: _Data) -> Iterator[str]:
     outcome = data.standard(data.panel.outcome)
     for name, values in data.controls.items():
         if abs(correlation := np.vdot(values, outcome)) > NEARLY_OUTCOME:
-            yield f'"{name}" nearly is the outcome (correlation {correlation:.2f}) and leaves media nothing to explain.'
+            yield (
+                f'"{name}" nearly is the outcome (correlation {correlation:.2f}) and leaves media nothing '
+                "to explain."
+            )
 
 
 def _control_follows_media(data: _Data) -> Iterator[str]:
@@ -195,13 +220,19 @@ def _control_follows_media(data: _Data) -> Iterator[str]:
             share = 1 - unexplained * freedom / (freedom - basis.shape[1])
         if _FUNNEL.search(name.replace("_", " ")) or (share > MEDIA_SHARE and not _PRICE.search(name)):
             evidence = f"spend explains {share:.0%} of it" if share > MEDIA_SHARE else "by its name"
-            yield f'"{name}" looks like a result of media ({evidence}). If it is, remove it, or it takes their credit.'
+            yield (
+                f'"{name}" looks like a result of media ({evidence}). If it is, remove it, '
+                "or it takes their credit."
+            )
 
 
 def _drivers(data: _Data) -> Iterator[str]:
     model = data.settings.model
     if not any(map(_PRICE.search, [*data.controls, *model.events])):
-        yield "No control is named like a price or a promotion; channels that move with those will take their credit."
+        yield (
+            "No control is named like a price or a promotion; channels that move with those will take "
+            "their credit."
+        )
     if not model.holidays and not model.events and not any(map(_HOLIDAY.search, data.controls)):
         yield "There are no holiday terms: set model.holidays or model.events."
 

@@ -14,7 +14,7 @@ from ..panel import Panel
 from ..results import Check
 from ..tables.table import Mask
 from .assemble import assemble
-from .channels import Media, load_media
+from .channels import Media, load_media, refuse_copied_spend
 from .controls import load_controls, weekly_controls
 from .files import is_one_large_file, load_table
 from .measures import Loaded, Weekly
@@ -67,6 +67,7 @@ def read_project(project: Project, as_of: date | None = None) -> Reading:
     sales, *others = each(lambda named: _load(project, *named, as_of), settings.sources.items())
     media = [loaded for loaded in others if isinstance(loaded, Media)]
     controls = [loaded for loaded in others if not isinstance(loaded, Media)]
+    each(lambda loaded: refuse_copied_spend(loaded, sales), media)
     weeks, period_notices = modelled_weeks(settings, sales, media, controls)
     excluded, exclusion_notices = excluded_weeks(settings, weeks)
     sources = [sales, *others]

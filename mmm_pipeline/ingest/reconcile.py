@@ -50,7 +50,7 @@ def _account(reading: Reading, loaded: Loaded, kind: Kind) -> dict[str, str | fl
             values = np.where(blank, 0, measure.values) if blank.any() else measure.values
             sums = np.bincount(cell, values, len(outside) * len(Fate)).reshape(-1, len(Fate))
             by_fate += sums.sum(axis=0)
-            outside_period += sums[:, Fate.USED] @ outside
+            outside_period += float(sums[:, Fate.USED] @ outside)
     return {
         "source": loaded.key,
         "file": rows.name,

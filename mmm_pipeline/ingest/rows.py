@@ -149,7 +149,8 @@ def _geos(table: Table, source: Source, used: Mask) -> Labels:
     geos = Labels.of(table.column(source.geo), used, source.geo_names)
     if (blank := used & (geos.codes < 0)).any():
         raise InputError(
-            f"{table.place(int(blank.argmax()), source.geo)}: the geo is blank, as in {counted(blank.sum(), 'row')} "
+            f"{table.place(int(blank.argmax()), source.geo)}: the geo is blank, "
+            f"as in {counted(blank.sum(), 'row')} "
             'in all. Fill it in, or name it with geo_names: {"": NAME}.'
         )
     return geos

@@ -14,7 +14,7 @@ from .measures import Loaded, Measure
 from .periods import WEEK, Rollup
 from .repeats import cell_keys, count_once, settle_repeats
 from .rows import Rows
-from .wording import counted, each, listing
+from .wording import counted, each, listing, quoted
 
 LATE = 4 * WEEK
 """A geo or a channel that stops this shortly before the rest of its file is late, not over."""
@@ -48,10 +48,10 @@ def _count_once_if_copied(rows: Rows, outcome: Floats) -> None:
 
 
 def sales_span(sales: Loaded) -> tuple[np.datetime64, np.datetime64]:
-    filled = sales.cells["outcome", "outcome"].filled > 0
-    first, last = sales.span(filled.any(axis=1))
-    if filled.all(axis=1).any():
-        _, last_of_all = sales.span(filled.all(axis=1))
+    cells = sales.cells["outcome", "outcome"]
+    first, last = sales.span(cells.has_figure)
+    if (in_every_geo := cells.filled.min(axis=1) > 0).any():
+        _, last_of_all = sales.span(in_every_geo)
         return first, last_of_all if last - last_of_all <= LATE else last
     return first, last
 
@@ -93,4 +93,10 @@ def _gap_problems(sales: Loaded, rollup: Rollup, gaps: Mask) -> list[str]:
     advice = f"Fill them in, or leave the weeks out with exclude_weeks: [{listing(weeks, 12)}]."
     if rows.periods.unit == "day" or rows.source.geo:
         advice += " If nothing was sold then, set missing: zero under sales."
+    if rare := [
+        geo
+        for geo, share in zip(rows.geo.names, gaps.mean(axis=0), strict=True)
+        if share > 0.5 and rows.source.geo
+    ]:
+        advice += f" The geo {quoted(rare)} has few rows: respell it with geo_names, or use where_not."
     return [*problems, f"{rows.name}: sales are incomplete in {counted(len(weeks), 'week')}. {advice}"]

@@ -8,7 +8,7 @@ from ..errors import InputError
 from ..tables.table import Mask
 from .channels import Media, known_channel
 from .measures import Cells, Key, Weekly
-from .periods import WEEK, Rollup
+from .periods import DAY, WEEK, Rollup
 from .sales import LATE
 from .wording import counted, each, listing, quoted
 
@@ -28,7 +28,7 @@ def _activity(media: Media) -> dict[Key, Cells]:
 
 
 def _filled(media: Media) -> Mask:
-    return np.asarray(np.any([cells.filled.any(axis=1) for cells in _activity(media).values()], axis=0))
+    return np.asarray(np.any([cells.has_figure for cells in _activity(media).values()], axis=0))
 
 
 def _present(media: Media) -> Mask:
@@ -37,7 +37,9 @@ def _present(media: Media) -> Mask:
 
 
 def media_start(media: Media) -> np.datetime64 | None:
-    present = _present(media).any(axis=1)
+    present = _present(media).max(axis=1)
+    if media.source.missing == "zero" and media.rows.periods.unit == "day":
+        return media.rows.periods.starts[0] - 6 * DAY  # The days before it in its first week are zero too.
     return media.span(present)[0] if present.any() else None
 
 
@@ -52,17 +54,25 @@ def media_ends(media: Media) -> list[Limit]:
         return []
     only_channel = len(activity) == 1 and not _always_on(media, _filled(media))
     is_open = source.missing == "zero" or only_channel
-    _, last = media.span(_present(media).any(axis=1) if is_open else _filled(media))
+    _, last = media.span(_present(media).max(axis=1) if is_open else _filled(media))
     limits = [Limit(last, f"{name} stops on {last}. If its spend really ended then, set ended: true on it")]
     for (_, channel), cells in activity.items():
-        filled = cells.filled.any(axis=1)
-        if source.missing == "zero" or channel in ended or not _always_on(media, filled):
+        if source.missing == "zero" or channel in ended:
             continue
-        _, own_last = media.span(filled)
-        if own_last < last <= own_last + LATE:
+        # A long file leaves out the geos where nothing ran, but a wide one has a cell for each.
+        by_geo = [] if source.channel_column else list((cells.filled > 0).T)
+        stops = [
+            media.span(filled)[1] for filled in (cells.has_figure, *by_geo) if _stops_early(media, filled)
+        ]
+        if late := [day for day in stops if day < last <= day + LATE]:
+            where = "" if _stops_early(media, cells.has_figure) else " in some geos"
             advice = f"If its spend really ended then, set ended: [{channel}]"
-            limits.append(Limit(own_last, f'"{channel}" in {name} stops on {own_last}. {advice}'))
+            limits.append(Limit(min(late), f'"{channel}" in {name} stops on {min(late)}{where}. {advice}'))
     return limits
+
+
+def _stops_early(media: Media, filled: Mask) -> bool:
+    return not filled[-1] and _always_on(media, filled)
 
 
 def _always_on(media: Media, filled: Mask) -> bool:
@@ -84,8 +94,8 @@ def weekly_media(media: Media, rollup: Rollup, excluded: Mask) -> Weekly:
         if kind == "spend" and (refunded := (values < 0).any(axis=1)).any():
             media.rows.notices.append(
                 f'{media.rows.name}: "{name}" has negative spend in the week of '
-                f"{listing(rollup.weeks.starts[refunded])}. The model sees no exposure from it then, and ROAS "
-                "counts the spend net of the refund."
+                f"{listing(rollup.weeks.starts[refunded])}. The model sees no exposure from it then, "
+                "and ROAS counts the spend net of the refund."
             )
     return weekly
 
@@ -105,7 +115,7 @@ def _check_missing_rows(media: Media, rollup: Rollup, needed: Mask) -> None:
     rows, present = media.rows, _present(media)
     idle = present & ~np.any([cells.total for cells in _activity(media).values()], axis=0)
     if media.source.channel_column:  # Platforms leave out the geos where nothing ran.
-        present, idle = present.any(axis=1, keepdims=True), np.zeros((len(present), 1), bool)
+        present, idle = present.max(axis=1, keepdims=True), np.zeros((len(present), 1), bool)
     inside = _inside(present) & ~media.closed[:, None]
     gaps = inside & ~present
     if not (gaps & (rollup.share_within(np.ones(len(rollup.weeks), bool)) > 0)[:, None]).any():
@@ -115,12 +125,12 @@ def _check_missing_rows(media: Media, rollup: Rollup, needed: Mask) -> None:
         count = counted(gaps.any(axis=1).sum(), rows.periods.unit)
         rows.notices.append(f"{rows.name}: spend counts as zero in {count} without rows.")
         return
-    geos = [geo for geo, lacks in zip(rows.geo.names, refused.any(axis=0), strict=False) if lacks]
+    geos = [geo for geo, lacks in zip(rows.geo.names, refused.max(axis=0), strict=False) if lacks]
     where = f" in {quoted(geos)}" if present.shape[1] > 1 else ""
     raise InputError(
         f"{rows.name}: there is no spend row for the {rows.periods.unit} of "
-        f"{listing(rows.periods.starts[refused.any(axis=1)])}{where}. Add the rows, set missing: zero on the source "
-        "if nothing was spent, or list the weeks in exclude_weeks."
+        f"{listing(rows.periods.starts[refused.any(axis=1)])}{where}. Add the rows, set missing: "
+        "zero on the source if nothing was spent, or list the weeks in exclude_weeks."
     )
 
 
@@ -154,8 +164,14 @@ def _check_blanks(media: Media, key: Key, needed: Mask) -> None:
 def _note_zeros(media: Media, rollup: Rollup) -> None:
     weeks = rollup.weeks.starts
     launched, stopped, dark = [], [], []
+    within = rollup.share_within(np.ones(len(weeks), bool)) > 0
     for (_, name), cells in _activity(media).items():
-        known = rollup.total(cells.filled).any(axis=1)
+        partly = (cells.blank > 0) & (cells.filled > 0)
+        if not media.source.channel_column:
+            partly |= ~_inside(cells.filled > 0) & cells.has_figure[:, None]
+        if count := partly[within].any(axis=1).sum():
+            dark.append(f'some rows of "{name}" in {counted(count, media.rows.periods.unit)}')
+        known = rollup.total(cells.filled).sum(axis=1) > 0
         if not known.any():
             dark.append(f'"{name}"')
             continue
@@ -168,8 +184,8 @@ def _note_zeros(media: Media, rollup: Rollup) -> None:
     notices, file = media.rows.notices, media.rows.name
     if launched:
         notices.append(
-            f"{file}: spend counts as zero before a launch, where it is blank or absent: {listing(launched)}. "
-            "If it ran earlier, add the data or set start in mmm.yaml."
+            f"{file}: spend counts as zero before a launch, where it is blank or absent: "
+            f"{listing(launched)}. If it ran earlier, add the data or set start in mmm.yaml."
         )
     if stopped or dark:
         notices.append(f"{file}: spend counts as zero where there are no figures: {listing(stopped + dark)}.")

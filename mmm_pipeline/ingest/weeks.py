@@ -29,7 +29,8 @@ def modelled_weeks(
     sources = [sales, *media, *controls]
     first_weekday = _first_weekday(settings, sources)
     starts, ends = _limits(sales, media, controls)
-    notices = _left_out(starts, ends, first_weekday)
+    lost_first, lost_last = _left_out(starts, ends, first_weekday)
+    covered = _whole_weeks(max(starts, key=_day).day, min(ends, key=_day).day, first_weekday)
     if settings.start:
         starts.append(Limit(np.datetime64(settings.start), f"start is {settings.start}"))
     if settings.end:
@@ -44,13 +45,12 @@ def modelled_weeks(
             f"{sales.rows.name}: the {len(weeks):,} weeks from {weeks.starts[0]} are past the limit of "
             f"{MAX_WEEKS:,}. Check the dates, or set window_weeks."
         )
-    chosen = (
-        first.reason.startswith("start is") or len(weeks) == settings.window_weeks,
-        last.reason.startswith("end is"),
-    )
-    return weeks, [
-        notice for notice, by_choice in zip(notices, chosen, strict=True) if notice and not by_choice
+    # What the data lacks is worth a notice only at an end that the settings did not move anyway.
+    notices = [
+        lost_first * bool(weeks.edges[0] == covered.edges[0]),
+        lost_last * bool(weeks.edges[-1] == covered.edges[-1]),
     ]
+    return weeks, list(filter(None, notices))
 
 
 def excluded_weeks(settings: Settings, weeks: Periods) -> tuple[Mask, list[str]]:
@@ -62,7 +62,8 @@ def excluded_weeks(settings: Settings, weeks: Periods) -> tuple[Mask, list[str]]
     notices = []
     if excluded.any():
         notices.append(
-            f"The outcome is left out in the week of {listing(weeks.starts[excluded])}, as exclude_weeks asks."
+            f"The outcome is left out in the week of {listing(weeks.starts[excluded])}, "
+            "as exclude_weeks asks."
         )
     if outside := [day for day, week in zip(settings.exclude_weeks, index, strict=True) if week < 0]:
         notices.append(f"exclude_weeks: {listing(outside)} is outside the modelled period.")
@@ -141,10 +142,11 @@ def _first_weekday(settings: Settings, sources: Sequence[Loaded]) -> int:
         start = rows.periods.starts[0]
         if (offset := (first - int(weekday(start))) % 7) != 0:
             earlier = rows.name if offset == 1 else authority
-            label = f"If the dates in {earlier} are each week's last day, set week_label: end on it. Otherwise set"
+            label = f"If the dates in {earlier} end their weeks, set week_label: end on it. Otherwise set"
             problems.append(
-                f"{rows.name} has weeks that start on {weekday_name(start)}, but those of {authority} start on "
-                f"{_WEEKDAYS[first].title()}. {label if offset in (1, 6) else 'Set'} spread: true on {rows.name} "
+                f"{rows.name} has weeks that start on {weekday_name(start)}, "
+                f"but those of {authority} start on {_WEEKDAYS[first].title()}. "
+                f"{label if offset in (1, 6) else 'Set'} spread: true on {rows.name} "
                 "to share each week evenly over its days."
             )
     if problems:

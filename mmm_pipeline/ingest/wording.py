@@ -1,6 +1,7 @@
 """Pieces that messages about data share."""
 
 from collections.abc import Callable, Iterable
+from typing import SupportsInt
 
 from ..errors import InputError
 
@@ -16,8 +17,8 @@ def quoted(names: Iterable[str], shown: int = 5) -> str:
     return listing((f'"{name}"' for name in names), shown)
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def counted(count: SupportsInt, noun: str) -> str:
+    return f"{int(count):,} {noun}{'' if int(count) == 1 else 's'}"
 
 
 def amount(value: float) -> str:

@@ -136,9 +136,9 @@ def _read_digits(parts: list[str]) -> _Readings:
         return {}
     first, second, third = map(int, parts)
     if len(parts[0]) == 4:
-        return _certain(_day(first, second, third))
+        return _certain(_day(first, second, third)) if first >= FIRST_YEAR else {}
     readings = {}
-    if len(parts[2]) in (2, 4):
+    if len(parts[2]) == 2 or third >= FIRST_YEAR:
         readings = {"dmy": _day(third, second, first), "mdy": _day(third, first, second)}
     if all(len(part) == 2 for part in parts):
         readings["ymd"] = _day(first, second, third)
@@ -169,7 +169,7 @@ def _evenness(days: Iterable[date]) -> float:
 
 
 def _swapped_by_a_spreadsheet(read: dict[str, _Readings]) -> dict[str, str]:
-    """A spreadsheet in the wrong locale converts 03/04/2025 to the wrong day and leaves 13/04/2025 as text."""
+    """A spreadsheet in the wrong locale converts 03/04/2025 wrongly and leaves 13/04/2025 as text."""
     converted = {text: each["ymd"] for text, each in read.items() if each and re.match(r"\d{4}-", text)}
     left = [day for text, each in read.items() if text not in converted for day in list(each.values())[:1]]
     if len(converted) < 3 or not left or min(day.day for day in left) <= 12:
@@ -181,8 +181,8 @@ def _swapped_by_a_spreadsheet(read: dict[str, _Readings]) -> dict[str, str]:
         return {}
     return dict.fromkeys(
         converted,
-        "may have its day and month swapped: only dates up to the 12th are in this form, as when a spreadsheet "
-        "opens a file from another country. Use the original export.",
+        "may have its day and month swapped: only dates up to the 12th are in this form, "
+        "as when a spreadsheet opens a file from another country. Use the original export.",
     )
 
 

@@ -22,6 +22,7 @@ from .limits import MAX_ROWS, check_limit
 from .table import SHOWN_PROBLEMS, Column, Table
 
 _DELIMITERS = ",;\t|"
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _HEAD_BYTES = 2**20
 _BLOCK_BYTES = 4 * 2**20
 _CODED_TEXT = pa.dictionary(pa.int32(), pa.string())
@@ -73,10 +74,9 @@ def _encoding(path: Path) -> str:
     with path.open("rb") as file:
         head = file.read(_HEAD_BYTES) + file.readline(_HEAD_BYTES)
     whole_units = head + b"\0" * (len(head) % 2 if len(head) > _HEAD_BYTES else 0)
-    match = charset_normalizer.from_bytes(
-        whole_units, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0, preemptive_behaviour=False
-    ).best()
-    return match.encoding if match else "utf_8"
+    # The library ranks by how natural the text looks, which can put cp1252 above valid UTF-8.
+    matches = charset_normalizer.from_bytes(whole_units, cp_isolation=_ENCODINGS, threshold=np.inf)
+    return min((match.encoding for match in matches), key=_ENCODINGS.index, default="utf_8")
 
 
 def _explain(name: str, encoding: str, error: Exception) -> str:

@@ -11,6 +11,6 @@ MAX_ROWS = 50_000_000
 def check_limit(name: str, count: int, limit: int, unit: str) -> None:
     if count > limit:
         raise InputError(
-            f"{name}: {count:,} {unit} are past the limit of {limit:,}. Sum the data by day and channel first, "
-            "for example with a DuckDB query."
+            f"{name}: {count:,} {unit} are past the limit of {limit:,}. "
+            "Sum the data by day and channel first, for example with a DuckDB query."
         )

@@ -10,8 +10,8 @@ import pyarrow as pa
 from python_calamine import (
     CalamineError,
     CalamineSheet,
-    CellError,
     CalamineWorkbook,
+    CellError,
     SheetTypeEnum,
     SheetVisibleEnum,
 )

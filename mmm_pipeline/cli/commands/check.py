@@ -10,6 +10,7 @@ from ...errors import InputError
 from ..console import ProjectFolder, notify, out, print_table
 
 if TYPE_CHECKING:
+    from ...config import Project
     from ...ingest import Reading
     from ...ledger import Ledger
 
@@ -26,7 +27,6 @@ def check(
     from ...export import csv_text
     from ...ingest import read_project
     from ...ledger import read_ledger
-    from ...model import check_settings
 
     project = load_project(folder)
     reading = read_project(project)
@@ -44,13 +44,21 @@ def check(
     else:
         _show(reading, ledger)
     try:
-        check_settings(reading.panel, project.settings.model, ledger.live)
+        _check_fit_and_plan(project, reading, ledger)
     except InputError as error:
         if not panel:
             raise
         notify(error.problems)  # A table that is too short to fit is still the table that was asked for.
     if not panel and any(each.status == "fail" for each in ledger.checks):
         raise typer.Exit(3)
+
+
+def _check_fit_and_plan(project: "Project", reading: "Reading", ledger: "Ledger") -> None:
+    from ...analysis.plan import with_plan_inputs
+    from ...model import check_settings
+
+    check_settings(reading.panel, project.settings.model, ledger.live)
+    with_plan_inputs(project, reading.panel, ledger.table)
 
 
 def _show(reading: "Reading", ledger: "Ledger") -> None:
