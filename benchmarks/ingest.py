@@ -44,6 +44,7 @@ class Timing(NamedTuple):
 
 
 def write_project(folder, rows):
+    duckdb.execute("SET enable_progress_bar = false")
     (folder / "mmm.yaml").write_text(SETTINGS)
     duckdb.sql(SALES).write_csv(str(folder / "sales.csv"))
     duckdb.sql(ADS.format(ads=-(-rows // DAYS), days=DAYS)).write_csv(str(folder / "ads.csv"))
@@ -57,6 +58,7 @@ def timed(work):
 
 
 def duckdb_alone(folder):
+    duckdb.execute("SET enable_progress_bar = false")
     query = "SELECT date_trunc('week', date_day), platform, sum(spend) FROM read_csv(?) GROUP BY ALL"
     return timed(lambda: sum(row[2] for row in duckdb.execute(query, [str(folder / "ads.csv")]).fetchall()))
 

@@ -13,7 +13,6 @@ from ..tables.names import words
 from .rows import Fate, Rows
 from .wording import counted, listing
 
-
 _ABOUT_THE_EXPORT = re.compile(r"\b(report|reporting|date|as of|file|filename|batch|pulled|downloaded)\b")
 
 

@@ -41,6 +41,7 @@ def read_duckdb(path: Path, name: str, wanted: Wanted | None, table: str | None,
         with duckdb.connect(path, read_only=True, config=dict(_CLOSED)) as connection:
             # Otherwise the day of a timestamp would depend on the machine.
             connection.execute("SET TimeZone = 'UTC'")
+            connection.execute("SET enable_progress_bar = false")  # It would print among the results.
             if query is None:
                 listed = connection.sql("SELECT table_schema, table_name FROM information_schema.tables")
                 query = _select_all(name, table, listed.fetchall())
