@@ -13,7 +13,7 @@ from ..ledger import split_names
 from ..model import Fit
 from ..panel import Floats, Panel
 from ..results import Findings
-from .arms import MOST_GAPS
+from .arms import MOST_GAPS, filled_in
 from .design import DESIGN_COLUMNS, Market, propose_designs
 from .geo_sales import read_geo_sales
 from .learning import Choices
@@ -29,7 +29,7 @@ def next_experiment_findings(
 ) -> Findings:
     """`folder` is the project's, for `experiments.geo_sales`. `ledger` shows which tests are under way."""
     rules = settings.experiments
-    ranking = rank_channels(calibrated, settings, _running(calibrated.panel, rules, ledger))
+    ranking = rank_channels(calibrated, settings, _running(calibrated.panel, ledger))
     top = list(ranking.loc[ranking["geo_testable"] & ~ranking["running"], "channel"][: rules.top])
     rows = []
     if top:
@@ -40,34 +40,27 @@ def next_experiment_findings(
     return Findings({"next_experiment": ranking, "test_designs": designs})
 
 
-def _running(panel: Panel, rules: ExperimentSettings, ledger: pd.DataFrame | None) -> list[str]:
-    typed = [
-        test.channel for test in rules.tests if test.status == "live" and test.last_read > panel.last_day
-    ]
-    if ledger is not None:
-        typed += list(ledger.loc[ledger["status"] == "pending", "channel"])
-    return [name for text in typed for name in split_names(text, panel.channels)[0]]
+def _running(panel: Panel, ledger: pd.DataFrame | None) -> list[str]:
+    pending = () if ledger is None else ledger.loc[ledger["status"] == "pending", "channel"]
+    return [name for text in pending for name in split_names(text, panel.channels)[0]]
 
 
 def _market(panel: Panel, rules: ExperimentSettings, folder: Path | None) -> Market:
-    geos, sales = _weekly_geo_sales(panel, rules, folder)
-    if len(geos) > 1 and len(sales) >= LEAST_WEEKS:
-        split = GeoSplit(geos, sales[-_HISTORY_WEEKS:], rules.treated_share)
+    geos, sales, week = _geo_history(panel, rules, folder)
+    if len(geos) > 1 and len(sales) >= LEAST_WEEKS * week:
+        split = GeoSplit(geos, sales[-_HISTORY_WEEKS * week :], week, rules.treated_share)
         return Market(split.share, split.treated_geos, cache(split.precision))
-    weekly = float(np.nanmean(panel.outcome.sum(axis=1)[-_HISTORY_WEEKS // 3 :]))
-    return Market(
-        rules.treated_share, (), partial(assumed_precision, rules.treated_share * weekly, rules.geo_noise)
-    )
+    treated = rules.treated_share * float(np.mean(panel.outcome[~panel.excluded][-52:].sum(axis=1)))
+    return Market(rules.treated_share, (), partial(assumed_precision, treated, rules.geo_noise))
 
 
-def _weekly_geo_sales(
+def _geo_history(
     panel: Panel, rules: ExperimentSettings, folder: Path | None
-) -> tuple[tuple[str, ...], Floats]:
+) -> tuple[tuple[str, ...], Floats, int]:
+    """The geos, their (period, geo) sales, and the periods in a week."""
     if rules.geo_sales is None or folder is None:
-        return panel.geos, panel.outcome[~panel.excluded]
+        return panel.geos, panel.outcome[~panel.excluded], 1
     sales = read_geo_sales(folder, rules.geo_sales)
-    outcome, week = sales.with_likely_zeros()[0], sales.periods_a_week
+    outcome = sales.with_likely_zeros()[0]
     kept = np.isnan(outcome).mean(axis=0) <= MOST_GAPS
-    filled = pd.DataFrame(outcome[:, kept]).interpolate(limit_direction="both").to_numpy()
-    weekly = filled[len(filled) % week :].reshape(len(filled) // week, week, kept.sum()).sum(axis=1)
-    return tuple(np.array(sales.geos)[kept].tolist()), weekly
+    return tuple(np.array(sales.geos)[kept].tolist()), filled_in(outcome[:, kept]), sales.periods_a_week

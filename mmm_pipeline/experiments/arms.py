@@ -70,7 +70,7 @@ def split_arms(sales: GeoSales, test: GeoTest) -> Arms:
     patchy = unread | (absent[first:start].mean(axis=0) > MOST_GAPS)
     if (patchy & treated).any():
         raise InputError(
-            *(_gap_problem(sales, absent, first, stop, geo) for geo in np.flatnonzero(patchy & treated))
+            *(_gap_problem(sales, absent, first, stop, int(geo)) for geo in np.flatnonzero(patchy & treated))
         )
     control = ~(treated | excluded | patchy)
     if not control.any():
@@ -78,7 +78,7 @@ def split_arms(sales: GeoSales, test: GeoTest) -> Arms:
     used = treated | control
     after = ~absent[stop : stop + _WEEKS_SHOWN_AFTER * sales.periods_a_week, used].any(axis=1)
     periods = slice(first, stop + int(after.cumprod().sum()))
-    filled = pd.DataFrame(outcome[periods]).interpolate(limit_direction="both").to_numpy()
+    filled = filled_in(outcome[periods])
     geos = np.array(sales.geos)
     cost = None if sales.cost is None else np.nan_to_num(sales.cost[periods])
     notices = _notices(
@@ -97,6 +97,11 @@ def split_arms(sales: GeoSales, test: GeoTest) -> Arms:
         control_cost=None if cost is None else cost[:, control].sum(axis=1),
         notices=notices,
     )
+
+
+def filled_in(outcome: Floats) -> Floats:
+    """(period, geo), with a straight line across each gap."""
+    return np.asarray(pd.DataFrame(outcome).interpolate(limit_direction="both"))
 
 
 def _named_geos(sales: GeoSales, test: GeoTest) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:

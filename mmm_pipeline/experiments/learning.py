@@ -61,7 +61,7 @@ class Choices:
         return max(float(best[:-1].mean() - best[-1]), 0.0)
 
     def _best(self, curves: Floats) -> Floats:
-        """The most that the budget buys, by its dual: a price of money, at which each channel chooses alone."""
+        """The most that the budget buys, by its dual: a price at which each channel chooses alone."""
         steps = np.diff(self.spend, axis=0)
         slopes = np.diff(curves, axis=1)[:, steps > 0] / steps[steps > 0]
         if not slopes.size:

@@ -15,6 +15,7 @@ LEAST_WEEKS = 26
 
 _CANDIDATES = 300
 _WINDOWS = 12
+_LATEST_WINDOWS = 2
 _HISTORY_WEEKS = 52
 _SMOOTHING_WEEKS = 4
 _ASSUMED_PERSISTENCE = 0.5
@@ -48,7 +49,7 @@ def assumed_precision(weekly_outcome: float, noise: float, weeks: int) -> Precis
 
 @dataclass(frozen=True, eq=False)
 class GeoSplit:
-    """Treated geos with about `wanted_share` of the (week, geo) sales, that the other geos track well.
+    """Treated geos with about `wanted_share` of the (period, geo) sales, that the other geos track well.
 
     They are chosen on the earlier half of the history and graded on the later half. The best of many splits
     always looks better than it is on the weeks that chose it.
@@ -56,6 +57,7 @@ class GeoSplit:
 
     geos: tuple[str, ...]
     sales: Floats
+    periods_a_week: int
     wanted_share: float
 
     @cached_property
@@ -68,8 +70,8 @@ class GeoSplit:
         masks = order.argsort(axis=1) <= misses.argmin(axis=1)[:, None]
         masks = masks[misses.min(axis=1) <= max(misses.min() + 0.05, 0.2)]
         # Errors that last are the ones that add up in a test.
-        earlier = self.sales[: len(self.sales) // 2]
-        smooth = np.lib.stride_tricks.sliding_window_view(earlier, _SMOOTHING_WEEKS, axis=0).mean(axis=-1)
+        earlier, span = self.sales[: len(self.sales) // 2], _SMOOTHING_WEEKS * self.periods_a_week
+        smooth = np.lib.stride_tricks.sliding_window_view(earlier, span, axis=0).mean(axis=-1)
         smooth = smooth - smooth.mean(axis=0)
         treated, control = smooth @ masks.T, smooth @ ~masks.T
         slope = (treated * control).sum(axis=0) / np.maximum((control**2).sum(axis=0), 1e-300)
@@ -85,17 +87,18 @@ class GeoSplit:
 
     def precision(self, weeks: int) -> Precision:
         """From placebo readouts of that many weeks or, in a short history, of fewer and scaled up."""
+        week = self.periods_a_week
         first = len(self.sales) // 2
-        length = min(weeks, (len(self.sales) - first) * 2 // 3)
+        length = min(weeks, (len(self.sales) - first) // week * 2 // 3) * week
         last = len(self.sales) - length
         starts = range(last, first - 1, -max((last - first) // _WINDOWS, 1))
         treated, controls = self.sales[:, self.treated].sum(axis=1), self.sales[:, ~self.treated]
-        placebos = placebos_in_time(treated, controls, starts, length, 1, "tbr", _HISTORY_WEEKS)
+        placebos = placebos_in_time(treated, controls, starts, length, week, "tbr", _HISTORY_WEEKS * week)
+        # The latest windows have nearly the history that the real readout will state its error from.
+        errors = (placebos.estimate, placebos.se[:_LATEST_WINDOWS])
         floor = 1e-6 * abs(treated.mean()) * length
-        se, stated = (
-            max(float(np.sqrt(np.mean(each**2))), floor) for each in (placebos.estimate, placebos.se)
-        )
+        se, stated = (max(float(np.sqrt(np.mean(each**2))), floor) for each in errors)
         # Few of the windows are independent, so the readout's own error counts as two more.
         independent = (len(self.sales) - first) / length
         se = float(np.sqrt((independent * se**2 + 2 * stated**2) / (independent + 2)))
-        return Precision(se, stated).times(weeks / length)
+        return Precision(se, stated).times(weeks * week / length)

@@ -43,7 +43,9 @@ def add_rows(project: Project, new: Sequence[Row], judge: Callable[[Sequence[Row
 
         def versions() -> Iterator[str]:
             for decimal in _decimal_marks(table):
-                sheet = Sheet.of(original.decode(table.encoding or "utf-8"), table)
+                sheet = Sheet.of(
+                    original.decode(table.encoding or "utf-8"), table, (row for row, _ in before)
+                )
                 for row in new:
                     sheet.append(_in_order(row.fields), decimal)
                 yield sheet.text
@@ -73,10 +75,9 @@ def retire_row(project: Project, wanted: str, reason: str | None = None) -> Row:
         if reason and reason.strip():
             changes["notes"] = f"{old.text('notes')} Retired: {reason}".strip()
         new = replace(old, fields=old.fields | changes)
-        sheet = Sheet.of(path.read_bytes().decode(table.encoding or "utf-8"), table)
-        number = next(int(table.rows[i]) for i in range(len(table)) if table.place(i) == old.place)
+        sheet = Sheet.of(path.read_bytes().decode(table.encoding or "utf-8"), table, rows)
         for column, text in changes.items():
-            sheet.set(number, column, cell_text(text))
+            sheet.set(old, column, cell_text(text))
         _replace(path, table, iter([sheet.text]), [(new if row is old else row).fields for row in rows])
         for seen in (old, new):
             history.record(project, [seen], {}, whole=False)

@@ -94,7 +94,8 @@ def judge(project: Project, panel: Panel, rows: Sequence[Row], as_of: date | Non
     modelled = (panel.first_day, panel.last_day)
     periods = {row.id: history.first_use(past, row) or modelled for row in rows if "start" not in row.fields}
     standing, notices = standings(rows, panel, project.settings, periods, as_of)
-    counted, problems = [], []
+    counted = []
+    problems: list[str] = []
     for row in rows:
         if standing[row.id].status in (LIVE, PENDING):
             try:
@@ -110,6 +111,8 @@ def judge(project: Project, panel: Panel, rows: Sequence[Row], as_of: date | Non
     problems += [f"{row.place}: {problem}" for row, seen in live.items() for problem in seen.refusals()]
     if problems:
         raise InputError(*problems)
+    for row, own in _unread_tests(project, rows):
+        rows, standing[row.id] = (*rows, row), own
     ended = {row.id: row.day("end") or periods[row.id][1] for row in rows}
     ages = {name: (panel.last_day - day).days // 7 for name, day in ended.items() if day <= panel.last_day}
     return Ledger(
@@ -128,7 +131,8 @@ def rows_table(
     records = []
     for row in rows:
         own = standing[row.id] if standing else Standing(row.status)
-        se = row.number("se") if row.status == "retired" else standard_error(row.fields)[0]
+        is_whole = row.status != "retired" and "estimate" in row.fields
+        se = standard_error(row.fields)[0] if is_whole else row.number("se")
         found = {
             "revision": row.revision,
             "se": se,
@@ -147,6 +151,19 @@ def rows_table(
                 else table[name].astype("str").fillna("")
             )
     return table
+
+
+def _unread_tests(project: Project, rows: Sequence[Row]) -> list[tuple[Row, Standing]]:
+    """The declared tests that have no readout."""
+    unread, read = [], {row.id for row in rows}
+    for test in project.settings.experiments.tests:
+        own = Standing(PENDING, f"It is pending until {test.file} reaches {test.last_read}.")
+        if test.status == "retired":
+            own = Standing("retired", "It is marked as retired in mmm.yaml.")
+        if test.id not in read:
+            fields = test.model_dump(include={"id", "channel", "start", "end", "read_until", "status"})
+            unread.append((Row.of(fields, "mmm.yaml"), own))
+    return unread
 
 
 def _notices(

@@ -21,17 +21,22 @@ MAX_BYTES = 20 * 2**20
 
 @dataclass(frozen=True, eq=False)
 class Row:
-    """`fields` holds the cells that are neither blank nor at their default. `place` starts a message."""
+    """`fields` holds the cells that are neither blank nor at their default. `place` starts a message.
+
+    `line` is its number in the table as a spreadsheet shows it, and 0 if it is not in the table.
+    """
 
     fields: Fields
     place: str
+    line: int = 0
 
     @classmethod
-    def of(cls, values: Mapping[str, object], place: str) -> "Row":
+    def of(cls, values: Mapping[str, object], place: str, line: int = 0) -> "Row":
         fields = {name: plain(value) for name, value in values.items() if value is not None}
         return cls(
             {name: value for name, value in fields.items() if value != DEFAULTS.get(name) and value != ""},
             place,
+            line,
         )
 
     @property
@@ -95,7 +100,7 @@ def parse_rows(table: Table) -> list[tuple[Row, list[str]]]:
     found = []
     for index, (fields, problems) in enumerate(zip(*read_fields(table), strict=True)):
         if not _is_remark(fields, problems):
-            found.append((Row.of(fields, table.place(index)), problems))
+            found.append((Row.of(fields, table.place(index), int(table.rows[index])), problems))
     return found
 
 

@@ -24,7 +24,7 @@ def row_problems(fields: Fields) -> list[str]:
     """A retired row needs only its id, so that retiring is always a way out."""
     needed = ("id",) if fields.get("status") == "retired" else REQUIRED
     problems = [f"{name} is empty. Fill it in." for name in needed if name not in fields]
-    if len(name := str(fields.get("id", ""))) > MAX_ID or not name.isprintable():
+    if len(name := str(fields.get("id", ""))) > MAX_ID or re.search(r"[\x00-\x1f]", name):
         problems.append(f"an id is one line of at most {MAX_ID} characters.")
     if problems or fields.get("status") == "retired":
         return problems

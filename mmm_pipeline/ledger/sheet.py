@@ -9,6 +9,7 @@ from typing import Self
 
 from ..tables import Table
 from .columns import cell_text, column_of
+from .rows import Row
 
 
 @dataclass
@@ -22,7 +23,8 @@ class Sheet:
     delimiter: str
 
     @classmethod
-    def of(cls, text: str, table: Table) -> Self:
+    def of(cls, text: str, table: Table, rows: Iterable[Row]) -> Self:
+        """New rows go below the last of `rows`, and so above any footnotes."""
         lines, delimiter = list(io.StringIO(text, newline="")), table.delimiter or ","
         reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
         ends = [0, *(reader.line_num for _ in reader)]
@@ -31,7 +33,7 @@ class Sheet:
         return cls(
             records,
             header,
-            int(max(table.rows, default=header + 1)) - 1,
+            max((row.line - 1 for row in rows), default=header),
             list(map(column_of, table.header)),
             delimiter,
         )
@@ -48,14 +50,13 @@ class Sheet:
         cells = [cell_text(fields.get(name), decimal) for name in self.columns]
         self.records.insert(self.last, _record(cells, self.delimiter) + self._newline)
 
-    def set(self, row: int, column: str, text: str) -> None:
-        """`row` is as a spreadsheet numbers it."""
+    def set(self, row: Row, column: str, text: str) -> None:
         self._add_columns([column])
-        record = self.records[row - 1]
+        record = self.records[row.line - 1]
         cells = self._cells(record)
         cells += [""] * (len(self.columns) - len(cells))
         cells[self.columns.index(column)] = text
-        self.records[row - 1] = _record(cells, self.delimiter) + _line_end(record)
+        self.records[row.line - 1] = _record(cells, self.delimiter) + _line_end(record)
 
     @property
     def _newline(self) -> str:

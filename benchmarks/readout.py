@@ -1,0 +1,146 @@
+"""Grades `mmm readout`: the published result, coverage and power in simulation, and time on a large file.
+
+python -m benchmarks.readout [TESTS]
+"""
+
+import subprocess
+import sys
+import tempfile
+import time
+from datetime import timedelta
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.geo_worlds import WORLDS, geo_sales
+from mmm_pipeline.config.experiments import GeoTest
+from mmm_pipeline.experiments import read_geo_sales, read_test
+from mmm_pipeline.experiments.geo_sales import GeoSales
+from mmm_pipeline.experiments.noise import Z90
+from mmm_pipeline.experiments.power import LEAST_WEEKS, GeoSplit
+
+MATCHED_MARKETS = Path(__file__).resolve().parents[2] / "shared" / "data" / "matched_markets"
+FIRST_DAY = pd.Timestamp("2023-01-02")
+TEST_WEEKS = 6
+GEOS = tuple(f"geo {i}" for i in range(40))
+LIFTS = (0.0, 0.02, 0.04, 0.07)
+
+
+def published_test(folder):
+    groups = pd.read_csv(folder / "geoassignment.csv")
+    test = GeoTest(
+        id="published",
+        file="salesandcost.csv",
+        date="date",
+        geo="geo",
+        outcome="sales",
+        cost="cost",
+        channel="search",
+        design="heavy-up",
+        treated=tuple(groups.loc[groups["geo.group"] == 2, "geo"].astype(str)),
+        start="2015-02-16",
+        end="2015-03-15",
+    )
+    return read_test(read_geo_sales(folder, test), test)
+
+
+def simulated_test(seed, method):
+    """Treats the proposed geos where the history is long enough for a proposal, and else the first twelve."""
+    name, world = list(WORLDS.items())[seed % len(WORLDS)]
+    week, start = world.periods_a_week, world.history_weeks * world.periods_a_week
+    sales = geo_sales(np.random.default_rng(seed), world, len(GEOS), world.history_weeks + TEST_WEEKS)
+    split = GeoSplit(GEOS, sales[:start].copy(), week, 0.3)
+    is_proposed = world.history_weeks >= LEAST_WEEKS
+    treated = split.treated if is_proposed else np.arange(len(GEOS)) < 12
+    share = LIFTS[seed // len(WORLDS) % len(LIFTS)]
+    lift = share * sales[start:, treated].sum()
+    sales[start:, treated] *= 1 - share
+    dates = pd.date_range(FIRST_DAY, periods=len(sales), freq=f"{7 // week}D")
+    first = dates[start].date()
+    test = GeoTest(
+        id="test",
+        file="",
+        date="",
+        geo="",
+        outcome="",
+        channel="tv",
+        design="holdout",
+        method=method,
+        treated=tuple(np.array(GEOS)[treated]),
+        start=first,
+        end=first + timedelta(weeks=TEST_WEEKS, days=-1),
+    )
+    readout = read_test(GeoSales("simulated", dates, week, GEOS, sales), test)
+    return {
+        "world": name,
+        "lift": share,
+        "covered": abs(readout.lift - lift) <= Z90 * readout.lift_se,
+        "detected": readout.lift > Z90 * readout.lift_se,
+        "predicted_power": split.precision(TEST_WEEKS).power(lift) if is_proposed else np.nan,
+        "placebo_alarm": readout.checks[0].status != "pass",
+    }
+
+
+def simulated_tests(count, method="tbr", first_seed=1000):
+    return pd.DataFrame([simulated_test(first_seed + i, method) for i in range(count)])
+
+
+def power_by_lift(results):
+    return results.dropna().groupby("lift")[["predicted_power", "detected"]].mean()
+
+
+def seconds(*arguments):
+    started = time.perf_counter()
+    subprocess.run(
+        [Path(sys.executable).with_name("mmm"), *map(str, arguments)], check=True, capture_output=True
+    )
+    return time.perf_counter() - started
+
+
+def time_large_readout(folder):
+    sales = geo_sales(np.random.default_rng(0), WORLDS["daily, drifting geos"], 200, 105)
+    table = pd.DataFrame(sales.round(2), pd.date_range(FIRST_DAY, periods=len(sales), name="day"))
+    table.melt(var_name="geo", value_name="sales", ignore_index=False).to_csv(folder / "geos.csv")
+    command = [
+        "readout",
+        folder / "geos.csv",
+        "--date=day",
+        "--geo=geo",
+        "--outcome=sales",
+        "--channel=tv",
+        "--design=holdout",
+    ]
+    command += [
+        "--treated",
+        ",".join(map(str, range(50))),
+        "--start=2024-10-28",
+        "--end=2024-12-08",
+        "--read-until=2025-01-05",
+    ]
+    for method in ("tbr", "synthetic"):
+        print(f"200 geos x 735 days, {method}: {seconds(*command, '--method', method):.1f} s")
+    seconds("demo", folder / "demo", "--no-run")
+    print(f"mmm run of the demo: {seconds('run', folder / 'demo'):.1f} s")
+
+
+def main():
+    if MATCHED_MARKETS.is_dir():
+        readout = published_test(MATCHED_MARKETS)
+        print(
+            f"matched_markets: {readout.lift:,.0f} ± {readout.lift_se:,.0f}, ROAS "
+            f"{readout.fields['estimate']:.3f}"
+        )
+    count = int(sys.argv[1]) if len(sys.argv) > 1 else 200
+    for method in ("tbr", "synthetic"):
+        results = simulated_tests(count, method)
+        print(f"\n{method}, {count} tests: 90% intervals cover {results['covered'].mean():.1%}")
+        print(results.groupby("world")[["covered", "placebo_alarm"]].mean().round(3))
+        if method == "tbr":
+            print(power_by_lift(results).round(3))
+    with tempfile.TemporaryDirectory() as folder:
+        time_large_readout(Path(folder))
+
+
+if __name__ == "__main__":
+    main()
