@@ -1,5 +1,7 @@
 """Running the job from the command line."""
 
+import atexit
+import gc
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -25,6 +27,9 @@ def tell(notice: str) -> None:
 
 def run_with_progress(project: Project, as_of: date | None = None) -> "Outcome":
     """Run the Dagster job, with progress and notices on standard error."""
+    # The imports make millions of objects and next to no garbage. Searching them for some takes a second.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     from ..stages import STAGES, open_refit
 
     columns = TextColumn("{task.description:<18}"), BarColumn(), TimeElapsedColumn()

@@ -14,12 +14,10 @@ from .tracker import Logged
 def main(folder: str) -> None:
     answers = os.fdopen(os.dup(sys.stdout.fileno()), "w")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # MLflow prints links on standard output.
-    gc.disable()
+    gc.set_threshold(200_000)  # The imports make many objects and no garbage.
     from .store import open_store
     from .sync import sync_outbox
 
-    gc.freeze()
-    gc.enable()
     project = load_project(folder)
     client = open_store(project.state)
     for _ in sys.stdin:

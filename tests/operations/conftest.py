@@ -1,0 +1,80 @@
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+
+from benchmarks.deployment import QUICK, REAL_SERVERS, Company
+from mmm_pipeline.stages import open_refit, run_all
+
+
+@pytest.fixture(scope="package", autouse=True)
+def own_servers_only():
+    with pytest.MonkeyPatch.context() as patch:
+        for name in REAL_SERVERS:
+            patch.delenv(name, raising=False)
+        yield
+
+
+@pytest.fixture(scope="package")
+def refit():
+    """A whole refit without Dagster."""
+
+    def run(company, as_of=None):
+        with open_refit(company.project, as_of) as opened:
+            return run_all(opened)
+
+    return run
+
+
+@pytest.fixture(scope="package")
+def unrun(tmp_path_factory):
+    """100 weeks of three channels, two of them tested, and four more weeks to come."""
+    company = Company.found(tmp_path_factory.mktemp("unrun"), 3, weeks=104, channels=3)
+    tests = [
+        company.business.test("affiliates", first_week=8),
+        company.business.test("display", first_week=70),
+    ]
+    return company.export(100, tests).configure(model=QUICK, tracking={"mlflow": False})
+
+
+@pytest.fixture(scope="package")
+def ran_once(unrun, refit, tmp_path_factory):
+    company = unrun.copy_to(tmp_path_factory.mktemp("once") / "project")
+    assert refit(company).action == "published"
+    return company
+
+
+@pytest.fixture(scope="package")
+def ran_twice(ran_once, tmp_path_factory):
+    """Two weeks later, through the real command. MLflow is switched on, and catches up with the first run."""
+    company = (
+        ran_once.copy_to(tmp_path_factory.mktemp("twice") / "project").export(102).configure(tracking={})
+    )
+    company.printed, _ = company.mmm("run")
+    return company
+
+
+@pytest.fixture
+def company(ran_once, tmp_path):
+    return ran_once.copy_to(tmp_path / "project")
+
+
+@pytest.fixture
+def webhook():
+    """A server on loopback, with the events that were posted to it."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            server.events.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            self.send_response(server.status)
+            self.end_headers()
+
+        def log_message(self, *_):
+            pass
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.events, server.status, server.url = [], 200, f"http://127.0.0.1:{server.server_port}/s3cret"
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        yield server
+        server.shutdown()

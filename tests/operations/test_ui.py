@@ -1,0 +1,76 @@
+"""The real `mmm ui`, in a real browser."""
+
+import shutil
+from dataclasses import replace
+
+import psutil
+import pytest
+
+from benchmarks.deployment import browser_page, served, wait_for
+from mmm_pipeline.tracking.store import open_store
+from mmm_pipeline.warehouse import published_run
+
+pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not installed")
+
+
+def staleness(ui):
+    nodes = ui.graphql("{ assetNodes { assetKey { path } staleStatus } }")["assetNodes"]
+    return {"/".join(node["assetKey"]["path"]): node["staleStatus"] for node in nodes}
+
+
+def fifty_anchors(business):
+    """Two-week tests that do not overlap, with errors wide enough to leave the audit little to refit."""
+    short = replace(business, world=replace(business.world, test_weeks=2, cooldown_weeks=2))
+    tests = (
+        short.test(channel, first_week=week)
+        for week in range(0, 96, 4)
+        for channel in business.panel.channels
+        if business.panel.spend[week : week + 2, 0, business.panel.channels.index(channel)].all()
+    )
+    return [replace(test, se=3 * test.se) for test in tests][:50]
+
+
+def test_a_running_ui_follows_the_anchors_table_refits_and_stops_on_ctrl_c(ran_twice, ran_once, tmp_path):
+    company = ran_twice.copy_to(tmp_path / "project").configure(
+        schedule={"enabled": False, "settle_seconds": 3600}
+    )
+    with served(company) as ui, browser_page() as page:
+        assert ui.dagster.startswith("http://127.0.0.1:") and ui.mlflow.startswith("http://127.0.0.1:")
+        assert set(staleness(ui).values()) == {"FRESH"}
+        assert [run["status"] for run in ui.runs()] == ["SUCCESS"]
+
+        compared = ui.compare_in_mlflow(page)
+        assert sorted(compared["Run Name:"]) == [
+            f"{model} {week}" for model in ("calibrated", "naive") for week in ("2024-11-25", "2024-12-09")
+        ]
+        assert len(set(compared["roas/radio"])) == 4
+
+        anchors = fifty_anchors(company.business)
+        assert len(anchors) == 50
+        company.export(102, anchors)
+        wait_for(lambda: staleness(ui)["published"] == "STALE", 300, "the graph to reload")
+        assert staleness(ui)["naive_model"] == "FRESH"
+        page.goto(f"{ui.dagster}/assets/calibrated_model")
+        page.get_by_text("Unsynced").first.wait_for()
+        page.get_by_text(anchors[0].id).first.wait_for()
+
+        company.configure(schedule={"enabled": False, "settle_seconds": 0})
+        refit = ui.finished_run(2)
+        assert (refit["status"], refit["tags"]["dagster/sensor_name"]) == ("SUCCESS", "anchor_changes")
+        assert len(published_run(company.project).anchors()) == 50
+        assert set(staleness(ui).values()) == {"FRESH"}
+        page.goto(f"{ui.dagster}/assets/anchor/{anchors[-1].id}")
+        for shown in ("weight", "age_weeks", "calibrated_model"):
+            page.get_by_text(shown, exact=True).first.wait_for()
+        page.goto("about:blank")
+
+        # The same server, as another project's remote store, takes the run that was waiting for it.
+        other = ran_once.copy_to(tmp_path / "other").configure(name="other", tracking={})
+        other.mmm("sync", env={"MLFLOW_TRACKING_URI": ui.mlflow})
+        champion = open_store(company.project.state).get_model_version_by_alias("other", "champion")
+        assert champion.tags["refit"] == other.whole_latest()
+
+        family = psutil.Process(ui.process.pid).children(recursive=True)
+        assert ui.interrupt() == 0
+        alive = psutil.wait_procs(family, 10)[1]
+        assert [process for process in alive if process.status() != psutil.STATUS_ZOMBIE] == []
