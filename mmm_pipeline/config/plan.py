@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidationError, model_validator
 
+from ..errors import suggest
 from .base import Section
 
 MAX_WEEKS = 156
@@ -85,7 +86,7 @@ class PlanSettings(Section):
 
     def changed(self, changes: dict[str, Any]) -> Self:
         """These settings with some replaced, and no scenarios. Limits change one by one; None lifts one."""
-        merged = dict(self) | {"scenarios": {}}
+        merged: dict[str, Any] = dict(self) | {"scenarios": {}}
         if changes.keys() & {"budget", "budget_change"}:
             merged |= {"budget": None, "budget_change": None}
         if changes.get("objective", self.objective) != self.objective:
@@ -124,7 +125,11 @@ def plan_problems(error: ValidationError) -> list[str]:
     problems = []
     for each in error.errors():
         key = ".".join(map(str, each["loc"]))
-        words = "no such setting" if each["type"] == "extra_forbidden" else each["msg"]
+        words = each["msg"]
+        if each["type"] == "extra_forbidden":
+            nested: dict[object, type[Section]] = {"channels": ChannelLimits, "groups": GroupLimits}
+            section = nested.get(each["loc"][0], PlanSettings)
+            words = f"there is no such setting. {suggest(str(each['loc'][-1]), section.model_fields)}"
         problems.append(f"{key}: {words}".removeprefix(": ").replace("Value error, ", ""))
     return problems
 

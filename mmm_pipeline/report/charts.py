@@ -97,16 +97,16 @@ def curve_chart(
 ) -> Chart:
     """Without `say_x`, x is dates. A `panel` is one of many small charts, and has no legend of its own."""
     width, height = PANEL if panel else (WIDTH, 300)
-    top, bottom, left = 26 if panel else 48, height - 24 - 18 * bool(x_title), 58
+    top, bottom, left = 26 if panel else 54, height - 24 - 18 * bool(x_title), 58
     xs = [np.asarray(each.x, float) if say_x else _days(each.x) for each in series]
     ys = [y for each in series for y in (each.y, each.low, each.high) if y is not None]
     across = Scale.over(np.concatenate(xs), left, width - 18)
     up = Scale.over(np.concatenate([*ys, [0] * from_zero]), bottom, top)
 
     chart = Chart(title, width, height)
-    chart.label(left if panel else 0, top - 16, title, most=36 if panel else 120, fill=INK, font_weight=600)
+    chart.label(left, 10, title, most=36 if panel else 120, fill=INK, font_weight=600)
     if not panel:
-        chart.legend((each.style for each in series), left)
+        chart.legend((each.style for each in series), left, 32.0)
     for tick in up.ticks(5 if panel else 7):
         chart.rule(left, up(tick), width - 18, up(tick), MUTED if tick == 0 else GRID)
         chart.label(left - 6, up(tick), _tick(say_y, tick), "end")

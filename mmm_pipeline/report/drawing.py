@@ -152,10 +152,10 @@ class Chart:
             case _:
                 self.path(np.array([x - 9, x + 9]), np.array([y, y]), style)
 
-    def legend(self, styles: Iterable[Style], x: float) -> None:
+    def legend(self, styles: Iterable[Style], x: float, y: float = 10.0) -> None:
         for style in dict.fromkeys(styles):
-            self.marker(x + 9, 10.0, style)
-            self.label(x + 23, 10, style.name, fill=INK)
+            self.marker(x + 9, y, style)
+            self.label(x + 23, y, style.name, fill=INK)
             x += 40 + CHARACTER * len(style.name)
 
 

@@ -55,9 +55,9 @@ def gain_point(summary: Row, units: Units) -> Point:
 
 def certainty_point(summary: Row) -> Point:
     title = "How sure we are"
-    if pd.notna(summary["declined_loss_chance"]):
+    if summary["move_share"] == 0:
         detail = (
-            f"The best-looking move has a {chance(summary['declined_loss_chance'])} chance of losing, and the "
+            f"The best-looking move loses with a chance of {chance(summary['full_loss_chance'])}, and the "
             f"limit is {percent(summary['max_loss_chance'])}. An experiment would narrow that."
         )
         return Point(title, "Too unsure to move", detail)
@@ -70,6 +70,8 @@ def certainty_point(summary: Row) -> Point:
         "target_marginal_roas": "earns its target return on the change",
     }.get(summary["objective"], f"beats {rival}")
     detail = f"The model's chance that this plan {event}. The chance that it loses is {chance(summary['loss_chance'])}."
+    if summary["move_share"] < 1:
+        detail += f" The risk is near its limit, so the plan makes {percent(summary['move_share'])} of the full move."
     return Point(title, chance(1 - summary["loss_chance"]).capitalize(), detail)
 
 

@@ -100,9 +100,6 @@ class Units:
     def outcome(self, value: float, *, signed: bool = False) -> str:
         return number(value, signed=signed) if self.counts else self.money(value, signed=signed)
 
-    def outcome_in_words(self, value: float) -> str:
-        return f"{self.outcome(value)} {'' if self.counts else 'in '}{self.outcome_name}"
-
     def shown(self, roas: Any) -> Any:
         """ROAS as it is, or as CPA, which has no end where the return reaches zero."""
         if not self.counts:

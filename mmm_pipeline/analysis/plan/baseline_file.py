@@ -119,7 +119,13 @@ def _weeks(table: Table, column: str, panel: Panel, problems: list[str]) -> np.n
     weeks = np.where(blank, -1, np.maximum((parsed.values - start).astype(int) // 7, -1))
     if blank.any():
         return weeks
-    if weeks.max() < 0:
+    weekdays = pd.DatetimeIndex(parsed.values).day_name().unique().tolist()
+    if len(weekdays) == 1 and weekdays[0] != (own := panel.weeks[0].day_name()):
+        problems.append(
+            f"{table.name}: its weeks start on {weekdays[0]}, and the data's on {own}. "
+            f"Date each week by its {own}; the first is {start}."
+        )
+    elif weeks.max() < 0:
         problems.append(
             f"{table.name}: every date is before {start}, when the plan starts. Add the coming weeks."
         )

@@ -38,7 +38,7 @@ def frontier_table(plan: Plan, interval: float) -> pd.DataFrame:
     before, rows = surface.total(plan.limits.current), []
     for rules, limits in allowed:
         goal = goal_of(rules, surface, limits)
-        gain = surface.total(supported(goal, best_spend(goal), rules.max_loss_chance)[0]) - before
+        gain = surface.total(supported(goal, best_spend(goal), rules.max_loss_chance).cells) - before
         rows.append(
             {
                 "budget": rules.budget,

@@ -139,7 +139,8 @@ def _summary(plan: Plan, outcome: Floats, interval: float) -> pd.DataFrame:
         **_expected("mix_gain", after - mix, interval),
         **_expected("profit_gain", profit, interval),
         "loss_chance": plan.loss_chance,
-        "declined_loss_chance": plan.declined_loss_chance or np.nan,
+        "move_share": plan.move_share,
+        "full_loss_chance": plan.full_loss_chance,
         "max_loss_chance": settings.max_loss_chance,
         "current_outcome": before.mean(),
         "planned_outcome": after.mean(),
@@ -182,9 +183,9 @@ def _plan_check(plan: Plan) -> Check:
     if not plan.target_met:
         detail = f"The plan misses its target of {plan.settings.target:g}: the limits or the evidence stop it short."
         return Check("plan", "review", detail)
-    if plan.declined_loss_chance is not None:
+    if plan.move_share == 0:
         detail = (
-            f"The best-looking move has a {plan.declined_loss_chance:.0%} chance of losing, and "
+            f"The best-looking move has a {plan.full_loss_chance:.0%} chance of losing, and "
             f"{plan.settings.max_loss_chance:.0%} is allowed, so the plan keeps the current mix."
         )
     elif plan.verdict == "move":

@@ -3,12 +3,13 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from ...config.plan import PlanSettings
 from ...model import Fit
+from ...model.diagnostics import MIN_ESS
 from ...panel import Floats
 from .baseline import current_path, timing
 from .limits import Limits, plan_limits
@@ -21,6 +22,12 @@ _NO_MOVE = 5e-4  # of the total
 _TARGET_BUDGETS = 65
 
 
+class Support(NamedTuple):
+    cells: Floats
+    move_share: float
+    full_loss_chance: float
+
+
 @dataclass(frozen=True, eq=False)
 class Plan:
     """Spend over the plan's weeks. Totals and paths follow the panel's channels, with zero for organic ones.
@@ -28,7 +35,8 @@ class Plan:
     cells: the planned spend as the optimiser set it, by channel or by geo and channel.
     mix: likewise, the current mix at the plan's budget and within its limits.
     loss_chance: the chance that the plan does worse than `mix`, by the measure of its objective.
-    declined_loss_chance: that chance for a better-looking plan that was too likely to lose, if there was one.
+    move_share: how much of the best-looking move the evidence supports, from 0 to 1.
+    full_loss_chance: the chance of a loss on the whole of that move.
     """
 
     fit: Fit
@@ -39,7 +47,8 @@ class Plan:
     cells: Floats
     mix: Floats
     loss_chance: float
-    declined_loss_chance: float | None
+    move_share: float
+    full_loss_chance: float
     target_met: bool
 
     @property
@@ -115,13 +124,12 @@ def make_plan(fit: Fit, settings: PlanSettings, *, tested: Collection[str] | Non
         goal = replace(goal, reference=current_mix(limits, best.sum()))
     else:
         best = best_spend(goal)
-    cells, declined = supported(goal, best, settings.max_loss_chance)
+    cells, share, full_chance = supported(goal, best, settings.max_loss_chance)
     mix = goal.reference
     if not goal.meets_target(cells) and goal.meets_target(best):
         cells = mix = _mix_for_target(goal)
-    loss_chance = _loss_chance(replace(goal, reference=mix), cells)
-    met = goal.meets_target(cells)
-    return Plan(fit, settings, frozenset(tested), path, limits, cells, mix, loss_chance, declined, met)
+    chance, met = _loss_chance(replace(goal, reference=mix), cells), goal.meets_target(cells)
+    return Plan(fit, settings, frozenset(tested), path, limits, cells, mix, chance, share, full_chance, met)
 
 
 def goal_of(settings: PlanSettings, surface: Surface, limits: Limits) -> Goal:
@@ -136,23 +144,26 @@ def goal_of(settings: PlanSettings, surface: Surface, limits: Limits) -> Goal:
     )
 
 
-def supported(goal: Goal, best: Floats, max_loss_chance: float) -> tuple[Floats, float | None]:
-    """As much of the move to `best` as the evidence supports, and its chance of a loss if that is none."""
+def supported(goal: Goal, best: Floats, max_loss_chance: float) -> Support:
+    """As much of the move to `best` as the evidence supports."""
     move = best - goal.reference
     if np.abs(move).sum() <= _NO_MOVE * best.sum():
-        return goal.reference, None
+        return Support(goal.reference, 1.0, 0.0)
     chance = _loss_chance(goal, best)
-    if chance > max_loss_chance:
-        return goal.reference, chance
     # Within sampling noise of the limit the move fades out, so that another seed cannot flip all of it.
-    error = np.sqrt(max_loss_chance * (1 - max_loss_chance) / goal.surface.effective_draws.min())
+    # The noise is that of the least ESS that a fit may have, since its own ESS differs by seed too.
+    error = np.sqrt(max_loss_chance * (1 - max_loss_chance) / MIN_ESS)
     band = min(goal.noise_guard * error, max_loss_chance / 2)
-    if chance <= max_loss_chance - band or goal.min_roas is not None:
-        return best, None
-    part = goal.reference + move * (max_loss_chance - chance) / band
-    if goal.gain(part).mean() > 0 and _loss_chance(goal, part) <= max_loss_chance:
-        return part, None
-    return best, None
+    if chance <= max_loss_chance - band:
+        return Support(best, 1.0, chance)
+    if chance >= max_loss_chance:
+        return Support(goal.reference, 0.0, chance)
+    share = (max_loss_chance - chance) / band
+    part = goal.reference + share * move
+    # Part of a move can lose on an S-shaped curve, or miss a target, where all of it would not.
+    if goal.gain(part).mean() > 0 and _loss_chance(goal, part) <= max_loss_chance and goal.meets_target(part):
+        return Support(part, share, chance)
+    return Support(best, 1.0, chance)
 
 
 def _loss_chance(goal: Goal, spend: Floats) -> float:

@@ -42,7 +42,7 @@ def maximise(nodes: Floats, curves: Floats, sums: Sequence[Sum], kept: Floats | 
         np.concatenate([-starts, ([each.low for each in sums] - spent) / money]),
         np.concatenate([np.full(len(starts), np.inf), ([each.high for each in sums] - spent) / money]),
     )
-    steeper = (np.diff(slopes, axis=-1) > _SMALL).any(axis=0)
+    steeper = np.diff(slopes, axis=-1).max(axis=0) > _SMALL
     filled = _solve(constraint, widths, np.zeros_like(steeper))
     if filled is not None and _skips_ahead(filled, widths, steeper):
         filled = _solve(constraint, widths, steeper)

@@ -43,7 +43,7 @@ def plan(run: Run) -> Iterator[Block]:
         yield Text(f"These limits on sums also hold the plan: {summary['binding_limits']}.")
     yield Figure(_marginal_chart(run, channels), key="plan")
     if "naive_cost" in summary:
-        yield Text(_naive_cost(summary, units), "What a usual MMM would have cost")
+        yield Text(_naive_cost(summary, units), "What a usual MMM would advise")
     if (by_geo := run.get("plan_geos")) is not None:
         columns = [words("Geo", "geo"), words("Channel", "channel"), *_spend_columns(units)]
         columns.append(figures("Change", "change", units.money, signed=True))
@@ -170,11 +170,12 @@ def _naive_cost(summary: Row, units: Units) -> str:
     if summary["naive_cost_low"] == summary["naive_cost_high"] == 0:
         return "The naive model, which ignores the experiments, recommends the same plan."
     claimed, real = (units.outcome(summary[key], signed=True) for key in ("naive_claimed_gain", "naive_gain"))
-    cost, low, high = (summary[f"naive_cost{end}"] for end in ("", "_low", "_high"))
-    low, high = sorted(np.sign(cost) * np.array([low, high]))
+    cost, low, high = (
+        units.outcome(-summary[f"naive_cost{end}"], signed=True) for end in ("", "_high", "_low")
+    )
+    net = ", net of the change in spend" * (summary["objective"] in ("profit", "target_marginal_roas"))
     return (
-        f"The naive model ignores the experiments. Under the same limits its plan promises {claimed}; judged by the "
-        f"calibrated model, that plan brings {real}. It is {units.outcome_in_words(abs(cost))} "
-        f"{'worse' if cost >= 0 else 'better, but less safe,'} than the recommended plan "
-        f"({units.outcome(low)} to {units.outcome(high)})."
+        f"The naive model ignores the experiments. Under the same limits, its plan promises {claimed} "
+        f"{'' if units.counts else 'in '}{units.outcome_name}, but by the calibrated model it brings {real}. "
+        f"Following it in place of the recommended plan would mean {cost} ({low} to {high}){net}."
     )

@@ -19,7 +19,8 @@ from ..blocks import (
     table,
     words,
 )
-from ..charts import Mark, interval_chart
+from ..charts import Mark, Series, curve_chart, interval_chart, legend_of
+from ..drawing import BLUE, Style
 from ..summary import Row
 from ..wording import ABSENT, chance, counted, day, number, percent, yes_no
 
@@ -61,12 +62,17 @@ def experiments(run: Run) -> Iterator[Block]:
             figures("Errors apart", "z", number),
         ]
         yield table(conflicts, columns)
+    if (paths := run.get("readout_paths")) is not None:
+        yield Text(
+            "The running total of each test's effect, from its first day.", "Geo tests read by this run"
+        )
+        yield _readouts(run, paths[paths["stage"] != "history"])
     yield from _credit(run)
 
 
 def causal(run: Run) -> Iterator[Block]:
     if (audit := run.get("anchor_audit")) is None:
-        if run.get("roas") is not None:
+        if "anchor_audit" in run.tables:
             yield Text(
                 "Unknown. Only an experiment can show whether the model has cause and effect right, and none is live. "
                 "A close fit to past sales is no evidence of it."
@@ -180,6 +186,21 @@ def _credit(run: Run) -> Iterator[Block]:
     ]
     baseline = -balloon[["moved_by_bias_terms", "moved_by_experiments"]].sum()
     yield table(pd.DataFrame([*rows_of(balloon), {"channel": "(the baseline)", **baseline}]), columns)
+
+
+def _readouts(run: Run, paths: pd.DataFrame) -> Figure:
+    style = Style(f"Effect on {run.units.outcome_name}, with its interval", BLUE, "line")
+    panels = [
+        curve_chart(
+            str(name),
+            [Series(style, own["date"], own["cumulative"], own["cumulative_low"], own["cumulative_high"])],
+            say_y=run.units.outcome,
+            panel=True,
+            from_zero=True,
+        )
+        for name, own in paths.groupby("id", sort=False)
+    ]
+    return Figure(legend_of([style]), panels=panels)
 
 
 def _held_out_marks(row: Row) -> list[Mark]:

@@ -64,7 +64,7 @@ def returns(run: Run) -> Iterator[Block]:
         figures("Spend", "spend", units.money),
         run.returns(f"Calibrated {name}", "roas"),
         figures(f"Naive {name}", "naive", units.of_return),
-        figures(f"Marginal {name}", "marginal_roas", units.of_return),
+        figures(f"Marginal {name}, past spend", "marginal_roas", units.of_return),
         intervals(f"Contribution to {units.outcome_name}", "contribution", units.outcome),
         figures("Effect kept each week", "carryover", percent),
     ]
@@ -93,18 +93,24 @@ def decomposition(run: Run) -> Iterator[Block]:
         f"Weekly {units.outcome_name}, as modelled", series, say_y=units.outcome, from_zero=True
     )
     yield Figure(chart, key="decomposition")
-    totals = parts.pivot_table("value", ["kind", "part"], "model", "sum")
+    merged = parts["part"].where(parts["kind"] == "channel", "(all but media)")
+    yield _part_totals(run, parts.assign(part=merged))
+    if (drivers := own["kind"].isin(["control", "holiday", "event"])).any():
+        yield _part_totals(run, parts, own.loc[drivers, "part"], "Each control, holiday and event")
+
+
+def _part_totals(run: Run, parts: pd.DataFrame, only: pd.Series | None = None, fold: str = "") -> Table:
+    totals = parts.pivot_table("value", "part", "model", "sum")
     shares = (totals / totals.sum()).assign(total=totals["calibrated"]).reset_index()
+    if only is not None:
+        shares = shares[shares["part"].isin(only)]
     columns = [
         words("Part", "part"),
-        words("Kind", "kind"),
-        figures("Total", "total", units.outcome),
+        figures("Total", "total", run.units.outcome),
         figures("Share, calibrated", "calibrated", percent),
         figures("Share, naive", "naive", percent),
     ]
-    yield table(
-        shares[shares["kind"] != "noise"].sort_values("total", ascending=False), columns, "Each part's total"
-    )
+    return table(shares.sort_values("total", ascending=False), columns, fold)
 
 
 def ranking(run: Run) -> Iterator[Block]:
@@ -118,7 +124,7 @@ def ranking(run: Run) -> Iterator[Block]:
         f"The chance that each channel holds each rank by {run.units.return_name}, where 1 is the best. "
         "A row that is spread out means that the evidence cannot place the channel."
     )
-    yield _shaded("Channel", shares.map(lambda share: f"{share:.0%}" if share >= 0.005 else ""), shares)
+    yield _shaded("Channel", shares.map(lambda share: f"{share:.0%}" if share > 0.005 else ""), shares)
 
 
 def geos(run: Run) -> Iterator[Block]:

@@ -1,0 +1,163 @@
+"""`mmm plan` beside PyMC-Marketing's optimiser, on 10 channels: time, parity, and steadiness between seeds.
+
+    python benchmarks/plan.py [FOLDER]
+
+The fits are kept in FOLDER if one is given, and are not timed.
+"""
+
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from mmm_pipeline.analysis.plan import make_plan
+from mmm_pipeline.config.model import ModelSettings
+from mmm_pipeline.config.plan import PlanSettings
+from mmm_pipeline.model import fit_model, prior_fit
+from mmm_pipeline.simulate import WORLDS, simulate
+from mmm_pipeline.simulate.project import write_project
+
+WEEKS, MOVE, REPEATS = 13, 0.3, 3
+MMM = Path(sys.executable).with_name("mmm")
+LIMITS = ["--max-move", str(MOVE), "--max-move-untested", str(MOVE)]
+
+STOCK_SCRIPT = f"""
+import sys
+import pandas as pd
+from pymc_marketing.mmm import MMM
+
+model = MMM.load(sys.argv[1])
+weekly = model.X[model.channel_columns].tail({WEEKS}).mean()
+weeks = pd.date_range(model.X["week"].max(), periods={WEEKS + 1}, freq="7D")
+bounds = {{name: (spend * {1 - MOVE}, spend * {1 + MOVE}) for name, spend in weekly.items()}}
+print(model.budget_optimizer(weeks[1], weeks[-1]).allocate_budget(weekly.sum(), bounds).budgets)
+"""
+
+
+def as_our_fit(stock, panel):
+    """The stock model's posterior curves, draw for draw, in a Fit."""
+    posterior = stock.idata.posterior.sel(channel=list(panel.channels))
+    alpha, lam, beta = (
+        posterior[name].transpose("chain", "draw", "channel").to_numpy().reshape(-1, len(panel.channels))
+        for name in ("adstock_alpha", "saturation_lam", "saturation_beta")
+    )
+    settings = ModelSettings(form="additive", saturation="logistic", max_lag=stock.adstock.l_max - 1)
+    fit = prior_fit(panel, settings, len(alpha))
+    scale, media = stock.scalers["_channel"].sel(channel=list(panel.channels)).to_numpy(), fit.design.media
+    curves = {
+        "carryover": alpha,
+        "half_saturation": np.log(3) * scale / (lam * media.unit[:, 0, 0]),
+        "demand_power": 0 * fit.values["demand_power"],
+        "coefficient": beta * float(stock.scalers["_target"]) / media.size[0],
+    }
+    return replace(fit, values=fit.all_values() | curves)
+
+
+def shared_case(stock, panel, weekly, move):
+    """Each optimiser's weekly plan and its gain over `weekly`, both judged by the stock optimiser's objective.
+
+    The stock optimiser spends evenly and assumes no spend after the plan, which ours does after a dark quarter.
+    """
+    import pandas as pd
+    import xarray as xr
+
+    weeks = pd.date_range(panel.weeks[-1], periods=WEEKS + 1, freq="7D")
+    optimiser = stock.budget_optimizer(weeks[1], weeks[-1])
+    by_name = dict(zip(panel.channels, weekly, strict=True))
+    bounds = {name: (spend * max(1 - move, 0), spend * (1 + move)) for name, spend in by_name.items()}
+    found = optimiser.allocate_budget(weekly.sum(), bounds).budgets
+    plans = {"stock": found.sel(channel=list(panel.channels)).to_numpy()}
+    settings = PlanSettings(
+        baseline={name: spend * WEEKS for name, spend in by_name.items()},
+        max_move_untested=move,
+        max_loss_chance=1,
+    )
+    fit = as_our_fit(stock, panel)
+    plans["ours, noise_guard 0"] = make_plan(fit, settings.changed({"noise_guard": 0})).planned / WEEKS
+    plans["ours, by default"] = make_plan(fit, settings).planned / WEEKS
+
+    def objective(plan):
+        return float(optimiser.evaluate_plan(xr.DataArray(plan, {"channel": list(panel.channels)})).utility)
+
+    return {name: (plan, objective(plan) - objective(weekly)) for name, plan in plans.items()}
+
+
+def after_a_dark_quarter(panel):
+    return replace(panel, spend=np.concatenate([panel.spend[:-WEEKS], 0 * panel.spend[-WEEKS:]]))
+
+
+def timed(command):
+    """The least wall and CPU seconds of a whole process, so that a peer's compile cache is warm."""
+    runs = []
+    for _ in range(REPEATS):
+        before, started = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
+        subprocess.run(command, check=True, capture_output=True)
+        after = resource.getrusage(resource.RUSAGE_CHILDREN)
+        runs.append((time.perf_counter() - started, sum(after[:2]) - sum(before[:2])))
+    return np.min(runs, axis=0)
+
+
+def steadiness(businesses):
+    """Between two seeds of one fit: the money that the two plans place differently, and the gain given up."""
+    found = {0: [], 3: []}
+    for business in businesses:
+        settings = [ModelSettings().with_sampler(seed=seed) for seed in (10, 20)]
+        fits = [fit_model(business.panel, each, business.tests(4), calibrated=True) for each in settings]
+        for guard, rows in found.items():
+            one, other = (make_plan(fit, PlanSettings(noise_guard=guard)) for fit in fits)
+            apart = np.abs(one.planned - other.planned)
+            gain = (one.gain_under(fits[1]).mean() + other.gain_under(fits[0]).mean()) / 2
+            rows.append((apart.sum() / 2 / one.current.sum(), (apart / one.current).max(), gain))
+    exact = np.array(found[0])[:, 2].sum()
+    for guard, rows in found.items():
+        budget, channel, gain = np.array(rows).T
+        print(
+            f"  noise_guard {guard}: {budget.mean():.2%} of the budget differs (worst {budget.max():.2%}); "
+            f"the least steady channel {channel.mean():.1%} (worst {channel.max():.1%}); "
+            f"{gain.sum() / exact:.2%} of the exact plan's gain, judged by the other seed"
+        )
+
+
+def main(folder):
+    from pymc_marketing.mmm import MMM as Stock
+
+    from mmm_pipeline.lab.peer import fit_stock, stock_model
+
+    business = simulate(replace(WORLDS["real"], channels=10), 1000)
+    panel, stored = after_a_dark_quarter(business.panel), folder / "stock.nc"
+    if not stored.exists():
+        write_project(folder, business, business.tests(4))
+        subprocess.run([MMM, "run", folder], check=True, capture_output=True)
+        fit_stock(stock_model(business.panel), business.panel).save(str(stored))
+
+    ours, theirs = timed([MMM, "plan", folder, *LIMITS]), timed([sys.executable, "-c", STOCK_SCRIPT, stored])
+    print("A whole process, in wall and CPU seconds")
+    print(
+        f"  mmm plan {ours.round(2)}, stock {theirs.round(2)}: {(theirs / ours).round(1)} times faster (target 10)"
+    )
+
+    # The fitted curves go into a model of the same business after a dark quarter, with the same scales.
+    stock = stock_model(panel)
+    stock.idata = Stock.load(str(stored)).idata
+    weekly = business.current_plan.mean(axis=(0, 1))
+    for move in (MOVE, 3.0):
+        print(f"The same posterior in both optimisers, with moves of up to {move:.0%}")
+        found = shared_case(stock, panel, weekly, move)
+        for name, (plan, gain) in found.items():
+            apart = np.abs(plan - found["stock"][0]).max() / weekly.sum()
+            print(
+                f"  {name}: gain {gain:,.2f}, {gain / found['stock'][1]:.7f} of stock's; shares within {apart:.3%}"
+            )
+
+    print("Two fits that differ only in seed, on 8 businesses")
+    steadiness(simulate("real", seed) for seed in range(1000, 1008))
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(sys.argv[1] if len(sys.argv) > 1 else scratch))

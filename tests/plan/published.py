@@ -1,0 +1,33 @@
+"""One real refit, with names that a page or a spreadsheet could mistake for code."""
+
+from dataclasses import replace
+from functools import cache
+
+import yaml
+
+from mmm_pipeline.config import load_project
+from mmm_pipeline.simulate import WORLDS, simulate
+from mmm_pipeline.simulate.project import write_project
+from mmm_pipeline.stages import open_refit, run_all
+
+NAMES = ("<b>x</b>", "=1+1", "o'brien", "Télé (FR) & Co")
+SETTINGS = {
+    "currency": "EUR",
+    "model": {"validation": {"origins": 1, "specifications": False}},
+    "tracking": {"mlflow": False},
+    "plan": {"scenarios": {"<i>more</i>": {"budget_change": 0.5}, "profit": {"objective": "profit"}}},
+}
+
+
+@cache
+def published_run(base):
+    business = simulate(replace(WORLDS["real"], channels=4, weeks=104), 3)
+    business = replace(business, panel=replace(business.panel, channels=NAMES))
+    folder = base / "published"
+    write_project(folder, business, [business.test(name) for name in (NAMES[0], *NAMES[2:])], "R&D <script>")
+    with (folder / "mmm.yaml").open("a", encoding="utf-8") as file:
+        yaml.safe_dump(SETTINGS, file)
+    with open_refit(load_project(folder)) as refit:
+        outcome = run_all(refit)
+    assert outcome.action == "published"
+    return folder, outcome.run
