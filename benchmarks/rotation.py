@@ -76,7 +76,7 @@ def regrets(seed):
 
 
 def main():
-    count, first = [*map(int, sys.argv[1:]), *(60, 1000)[len(sys.argv) - 1 :]]
+    count, first = [*map(int, sys.argv[1:]), *(50, 1000)[len(sys.argv) - 1 :]]
     table = pd.DataFrame([regrets(seed) for seed in range(first, first + count)])
     table = table.assign(
         **{f"advice - {name}": table["advice"] - table[name] for name in ("random", "spend")}

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from ..config.experiments import GeoTest
 from ..errors import InputError, suggest
 from ..panel import Floats
+from ..tables import fold
 from .geo_sales import GeoSales
 
 LEAST_HISTORY = {7: 21, 1: 8}
@@ -105,13 +106,13 @@ def filled_in(outcome: Floats) -> Floats:
 
 
 def _named_geos(sales: GeoSales, test: GeoTest) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-    unknown = [name for name in (*test.treated, *test.exclude) if name not in sales.geos]
-    if unknown:
+    known = [fold(name) for name in sales.geos]
+    if unknown := [name for name in (*test.treated, *test.exclude) if fold(name) not in known]:
         where = f'{sales.name}, column "{test.geo}"'
         raise InputError(
             *(f'{where}: there is no geo "{name}". {suggest(name, sales.geos)}' for name in unknown)
         )
-    return np.isin(sales.geos, test.treated), np.isin(sales.geos, test.exclude)
+    return np.isin(known, list(map(fold, test.treated))), np.isin(known, list(map(fold, test.exclude)))
 
 
 def _window(sales: GeoSales, test: GeoTest, treated: Floats) -> tuple[int, int, int]:

@@ -36,9 +36,12 @@ class GeoSales:
     def with_likely_zeros(self) -> tuple[Floats, NDArray[np.bool_]]:
         """The outcome with zeros where an export would have left out a row for selling nothing, and where."""
         absent = np.isnan(self.outcome)
-        known = np.ma.masked_invalid(self.outcome)
+        # A zero on a day of closure says nothing of how low an ordinary day can be.
+        known = np.ma.masked_equal(np.nan_to_num(self.outcome), 0)
         near_zero = np.maximum(0.05 * np.ma.median(known, axis=0), 0.001 * np.ma.median(known.sum(axis=1)))
-        is_sparse = np.ma.filled(known.min(axis=0) <= np.minimum(near_zero, 0.5 * known.mean(axis=0)), True)
+        is_sparse = np.ma.filled(
+            np.abs(known).min(axis=0) <= np.minimum(near_zero, 0.5 * known.mean(axis=0)), True
+        )
         weekday = np.arange(len(absent)) % self.periods_a_week
         is_open = ~absent.all(axis=1)
         always_closed = ~np.isin(weekday, weekday[is_open])

@@ -116,9 +116,10 @@ def test_the_fingerprint_follows_the_numbers_that_were_read(holdout, readout):
 
 def test_absent_sales_are_never_a_drop_to_zero(holdout, readout):
     table = holdout()
+    table.loc[table["day"] == "2024-01-01", "sales"] = 0
     in_test = table["day"].between("2024-07-08", "2024-07-14")
     row, said = readout(table[~(in_test & (table["geo"] == "g9"))])
-    assert row == readout(table, "--exclude", "g9")[0]
+    assert row == readout(table, "--exclude", "G9")[0]
     assert "not used as controls: g9" in said
     with pytest.raises(InputError, match='treated geo "NO" has no sales on 7 dates'):
         readout(table[~(in_test & (table["geo"] == "NO"))])
