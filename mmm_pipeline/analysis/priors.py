@@ -49,7 +49,7 @@ def prior_findings(panel: Panel, anchors: Sequence[Anchor], settings: Settings) 
 def learning_findings(fit: Fit, interval: float) -> Findings:
     """Each channel's ROAS, carryover and curve under the prior and under the posterior."""
     prior, frames = prior_fit(fit.panel, fit.settings), []
-    for name in ("roas", "carryover", "half_saturation", "slope"):
+    for name in filter(fit.values.__contains__, ("roas", "carryover", "half_saturation", "slope")):
         before, after = prior.values[name], fit.values[name]
         spread = np.maximum(np.log(before).std(axis=0), 1e-9)
         narrowing = 1 - np.log(after).std(axis=0) / spread
@@ -102,7 +102,7 @@ def _curves(prior: Fit, interval: float) -> pd.DataFrame:
     """Carryover by week of lag, and response by multiple of a usual week's exposure, over the response at one."""
     multiples, curves = np.linspace(0, 3, 13), prior.curves
     plain = curves.pick(np.arange(len(prior.panel.channels)), np.zeros(len(prior.panel.channels), int))
-    response = respond(np, plain, Cells(None, 1.0, 0.0, time=np.zeros(1)), multiples)[..., 0, :]
+    response = respond(np, plain, Cells(None, 1.0, 0.0), multiples)[..., 0, :]
     shapes = {
         "carryover": (np.arange(curves.lag_weights.shape[-1]), curves.lag_weights),
         "saturation": (multiples, response / response[..., multiples == 1]),

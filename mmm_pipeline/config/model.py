@@ -52,7 +52,6 @@ class ChannelPriors(Section):
     slope: Prior | None = None
     frequency_power: Prior | None = None
     geo_spread: Prior | None = None
-    drift: Prior | None = None
 
 
 class Priors(ChannelPriors):
@@ -68,7 +67,7 @@ class Priors(ChannelPriors):
 
 
 type Carryover = Literal["geometric", "delayed"]
-type Saturation = Literal["hill", "michaelis_menten", "logistic"]
+type Saturation = Literal["michaelis_menten", "s_shaped", "hill", "logistic"]
 type Calibration = Literal["likelihood", "prior", "window_prior"]
 type MaxLag = Annotated[int, Field(ge=0, le=52)]
 
@@ -102,11 +101,10 @@ class ModelSettings(Section):
     form: Literal["blend", "additive", "multiplicative"] = "blend"
     bias_terms: bool = True
     carryover: Carryover = "geometric"
-    saturation: Saturation = "hill"
+    saturation: Saturation = "michaelis_menten"
     max_lag: MaxLag = 12
     calibration: Calibration = "likelihood"
     ageing: float = Field(0.1, ge=0, le=10)
-    drift: bool = False
     season_order: int = Field(3, ge=0, le=26)
     holidays: str | None = None
     events: dict[str, tuple[date, ...]] = Field(default_factory=dict)

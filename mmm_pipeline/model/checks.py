@@ -18,7 +18,7 @@ MIN_WEEKS = 13
 
 def check_settings(panel: Panel, settings: ModelSettings, anchors: Iterable[Anchor] = ()) -> None:
     """Raise one InputError with every way in which the `model` section or an anchor does not suit the panel."""
-    problems = [*_data_problems(panel), *_name_problems(panel, settings)]
+    problems = [*_data_problems(panel), *_name_problems(panel, settings), *_idle_priors(panel, settings)]
     if not problems:
         media = Media(panel, settings)
         sections = [settings.priors, *(channel.priors for channel in settings.channels.values())]
@@ -57,3 +57,16 @@ def _name_problems(panel: Panel, settings: ModelSettings) -> Iterator[str]:
             country_holidays(settings.holidays, range(0))
         except NotImplementedError:
             yield f'mmm.yaml, model.holidays: "{settings.holidays}" is unknown. Use a code such as DE, GB-ENG or US-CA.'
+
+
+def _idle_priors(panel: Panel, settings: ModelSettings) -> Iterator[str]:
+    """A prior on a parameter that the chosen curve or carryover does not have would be ignored."""
+    for parameter, setting, needed in (("slope", "saturation", "hill"), ("delay", "carryover", "delayed")):
+        users = {name for name in panel.channels if settings.of_channel(name, setting) == needed}
+        places = [
+            f"channels.{name}."
+            for name, own in settings.channels.items()
+            if getattr(own.priors, parameter) and name not in users
+        ]
+        for place in places + [""] * bool(getattr(settings.priors, parameter) and not users):
+            yield f"mmm.yaml, model.{place}priors.{parameter}: this prior has no effect without `{setting}: {needed}`."

@@ -8,8 +8,9 @@ import numpy as np
 from ..panel import Floats
 from .drivers import Drivers
 
-# Planners act ahead of demand and after it, so the shared factor also enters from these weeks away.
+# Planners act ahead of demand and after it, so each shared factor also enters from these weeks away.
 SHIFTS = (-1, 1, 2)
+_LARGEST_SURPRISE = 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,9 +29,12 @@ class BiasTerms:
         return len(self._factor_weights)
 
     def at(self, exposure: Floats, driver_values: Floats) -> Floats:
-        surprises = self._surprises(exposure, driver_values) / self._spread
-        factors = np.tensordot(self._factor_weights, surprises, 1)
-        return np.concatenate([surprises, factors, *(_shifted(factors[:1], weeks) for weeks in SHIFTS)])
+        surprises = self._surprises(exposure, driver_values)
+        factors = np.tensordot(self._factor_weights, surprises / self._spread, 1)
+        # A channel's own term is linear in spend. In logs it could not mimic the response, whose bend would
+        # then pass for evidence on ROAS.
+        own = np.expm1(np.minimum(surprises, _LARGEST_SURPRISE)) / self._spread
+        return np.concatenate([own, factors, *(_shifted(factors, weeks) for weeks in SHIFTS)])
 
     def _surprises(self, exposure: Floats, driver_values: Floats) -> Floats:
         """Log exposure less what the known drivers predict. A dark week says nothing of demand."""

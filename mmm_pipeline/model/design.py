@@ -19,7 +19,7 @@ from .linear import LinearTerms
 from .media import Media
 from .parameters import Structure
 from .replay import Rows, shown_in_history
-from .response import DRIFT_TERMS, Cells
+from .response import Cells
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,19 +42,25 @@ class Design:
         return LinearTerms(self.drivers, self.media.exposure, self.bias_terms)
 
     @cached_property
-    def delayed(self) -> Floats:
-        return self._where("carryover", "delayed")
-
-    @cached_property
-    def logistic(self) -> Floats:
-        return self._where("saturation", "logistic")
+    def kinds(self) -> SimpleNamespace:
+        """Each channel's kind of carryover and curve, as masks."""
+        return SimpleNamespace(
+            in_reach=self.media.in_reach,
+            delayed=self._where("carryover", "delayed"),
+            logistic=self._where("saturation", "logistic"),
+            squared=self._where("saturation", "s_shaped"),
+        )
 
     @cached_property
     def structure(self) -> Structure:
-        extras = self.delayed.any() or self.logistic.any() or self.media.log_frequency.any()
-        return Structure(
-            not self.panel.is_national, bool(extras or self.settings.control_signs), self.settings.drift
+        masks = (
+            self.kinds.delayed,
+            self.kinds.logistic,
+            self._where("saturation", "hill"),
+            self.media.log_frequency,
         )
+        extras = any(mask.any() for mask in masks) or bool(self.settings.control_signs)
+        return Structure(geos=not self.panel.is_national, extras=extras)
 
     @cached_property
     def history(self) -> Cells:
@@ -62,10 +68,7 @@ class Design:
         exposure, frequency = (
             media.lagged(media.with_lead_in(x)) for x in (media.exposure, media.log_frequency)
         )
-        time = (np.arange(len(self.panel.weeks)) + 0.5) / len(self.panel.weeks)
-        return Cells(
-            exposure, media.size[None, :, None], self.drivers.log_demand[None], frequency, time[None, None]
-        )
+        return Cells(exposure, media.size[None, :, None], self.drivers.log_demand[None], frequency)
 
     @cached_property
     def unseen(self) -> Any:
@@ -89,6 +92,8 @@ class Design:
             # Adding back what the first estimate of demand took out centres the coefficients' priors on zero.
             target=share + log_demand - LEVEL_MEAN,
             demand=demand,
+            # The most that media can explain. The floor is for weeks of closure or refunds.
+            ceiling=(np.maximum(share, 0.3) * demand).sum(axis=0),
             signed=self.linear.signed(self.drivers.values),
             missing=np.flatnonzero(self.unseen),
             basis=cosine_basis(weeks),
@@ -124,7 +129,6 @@ class Design:
             "scale": len(self.linear.scales),
             "signed": len(self.outcome.signed),
             "missing": len(self.outcome.missing),
-            "wave": DRIFT_TERMS,
             "one": 1,
         }
 
@@ -154,7 +158,7 @@ class Design:
         def at_rows(values: Any) -> Floats:
             return np.broadcast_to(values, self.media.exposure.shape + values.shape[3:])[place][:, None, None]
 
-        surroundings = map(at_rows, (history.size, history.log_demand, history.log_frequency, history.time))
+        surroundings = map(at_rows, (history.size, history.log_demand, history.log_frequency))
         index = SimpleNamespace(channel=rows.channel, geo=rows.geo, weight=rows.weight)
         index.last, index.before_first = ends[1:], ends[:-1]
         return Cells(rows.exposure[:, None, None], *surroundings), index
@@ -168,6 +172,7 @@ class Design:
         )
         return {
             **vars(self.outcome),
+            **vars(self.kinds),
             **vars(index),
             **{f"history_{name}": values for name, values in history.items()},
             **{f"replay_{name}": values for name, values in vars(cells).items()},
@@ -179,9 +184,6 @@ class Design:
             "jitter": np.arange(self.score_count) < self.prior_table.shape[1],
             "pooled": self.pooled,
             "spend": self.media.basis_spend,
-            "in_reach": self.media.in_reach,
-            "delayed": self.delayed,
-            "logistic": self.logistic,
             "link": [observation.link for observation in seen],
             "anchor_estimate": [observation.estimate for observation in seen],
             "anchor_se": [observation.se for observation in seen],
@@ -201,7 +203,7 @@ class Design:
         if name == "roas":
             return self._roas_knots(position)
         if name == "slope" and channel and settings.of_channel(channel, "saturation") != "hill":
-            return priors.normal_on_log_scale(name, 1.0, 0.0)
+            return priors.normal_on_log_scale(name, 1.0 + self.kinds.squared[position], 0.0)
         if name == "demand_power" and settings.form != "blend":
             return priors.normal_on_log_scale(name, float(settings.form == "multiplicative"), 0.0)
         return priors.knots_of(self.linear.scales[position] if dim == "scale" else name, settings, channel)

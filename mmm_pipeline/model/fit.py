@@ -91,9 +91,7 @@ class Fit:
     @cached_property
     def curves(self) -> Curves:
         """Its `lag_weights`, (draw, channel, lag), are the share of the effect that falls in each week."""
-        return curves_of(
-            np, self.values, self.design.media.in_reach, self.design.delayed, self.design.logistic
-        )
+        return curves_of(np, self.values, self.design.kinds)
 
     @property
     def coefficient(self) -> Floats:

@@ -49,7 +49,6 @@ def cells_of(design: Design, coming: Panel) -> Cells:
         size=design.history.size,
         log_demand=design.drivers.log_demand_at(design.drivers.at(coming))[None],
         log_frequency=lagged(media.log_frequency, media.relative_frequency(coming)),
-        time=np.ones((1, 1, len(coming.weeks))),
     )
 
 

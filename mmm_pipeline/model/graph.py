@@ -13,7 +13,7 @@ from pytensor.graph import graph_replace
 
 from .baseline import normal_equations, variances
 from .parameters import Structure, curves_of, noise_of, prior_precisions, unexplained, unpack
-from .response import DRIFT_TERMS, Array, Cells, replayed, response, solve_coefficient
+from .response import Array, Cells, replayed, response, solve_coefficient
 from .schema import INTEGERS, LAG_SECOND, MISSING_SD, ROAS_LEVEL_SD, shapes
 
 
@@ -40,10 +40,12 @@ def build_model(structure: Structure) -> pm.Model:
         values = unpack(xp, structure, _sizes(data), scores, data.prior_table)
         pm.Potential("priors", _prior_density(scores, values, data))
 
-        curves = curves_of(xp, values, data.in_reach, data.delayed, data.logistic)
+        curves = curves_of(xp, values, data)
         unit = response(xp, curves, _cells(data, "history"))
         coefficient = solve_coefficient(values["roas"], data.spend, unit)
-        residual = unexplained(xp, values, data, (coefficient[:, None, None] * unit).sum(axis=0))
+        media = (coefficient[:, None, None] * unit).sum(axis=0)
+        pm.Potential("positive_baseline", _positive_baseline(media.sum(axis=0) / data.ceiling))
+        residual = unexplained(xp, values, data, media)
         pm.Potential("outcome", _outcome_density(structure, residual, values, data))
 
         result = replayed(xp, curves, coefficient, _cells(data, "replay"), data)
@@ -85,13 +87,12 @@ def _sizes(data: SimpleNamespace) -> dict[str, Any]:
         "scale": data.scale_map.shape[1],
         "signed": data.signed.shape[0],
         "missing": data.missing.shape[0],
-        "wave": DRIFT_TERMS,
         "one": 1,
     }
 
 
 def _cells(data: SimpleNamespace, prefix: str) -> Cells:
-    names = ("exposure", "size", "log_demand", "log_frequency", "time")
+    names = ("exposure", "size", "log_demand", "log_frequency")
     arrays = {name: getattr(data, name) for name in (f"{prefix}_{name}" for name in names)}
     return Cells(
         *(pt.moveaxis(array, 1, -1) if name in LAG_SECOND else array for name, array in arrays.items())
@@ -106,6 +107,15 @@ def _prior_density(scores: Array, values: Mapping[str, Array], data: SimpleNames
     squares = ((pooled**2).sum() - ROAS_LEVEL_SD**2 * pooled.sum() ** 2 / of_mean) / spread
     pooling = squares + (count - 1) * pt.log(spread) + pt.log(of_mean)
     return -0.5 * ((scores**2).sum() - (pooled**2).sum() + pooling)
+
+
+def _positive_baseline(media_share: Array) -> Array:
+    """Counts against media explaining nearly all of a week's outcome.
+
+    The tail is heavy, so that decisive experiments can overrule it and the release gate can say so.
+    """
+    excess = pt.maximum(media_share - 0.7, 0) / 0.15
+    return -10 * pt.log1p((excess**4).sum() / 10)
 
 
 def _outcome_density(structure: Structure, residual: Array, values: Mapping[str, Array], data: Any) -> Array:

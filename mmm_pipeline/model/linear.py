@@ -10,7 +10,8 @@ from .confounding import SHIFTS, BiasTerms
 from .drivers import Drivers
 
 TREND_SD = 0.15
-EVENT_SD = 0.1
+# Of the effect of an event or of a yes-or-no control, as a share of demand. Black Friday can double sales.
+SWITCH_SD = 0.5
 _SCALES = {"season": "season", "control": "controls", "holiday": "holidays"}
 
 
@@ -46,9 +47,8 @@ class LinearTerms:
 
     @cached_property
     def terms(self) -> list[Term]:
-        terms = [
-            _driver_term(*term) for term, sign in zip(self.drivers.terms, self.signs, strict=True) if not sign
-        ]
+        drivers = zip(self.drivers.terms, self.drivers.values, self.signs, strict=True)
+        terms = [_driver_term(*term, values) for term, values, sign in drivers if not sign]
         if self.with_bias:
             shared, factors = ("shared_bias", ""), range(self.bias.factor_count)
             channels = self.drivers.panel.channels
@@ -57,7 +57,9 @@ class LinearTerms:
             ]
             terms += [Term("bias", f"factor {i + 1}", 1.0, (shared,)) for i in factors]
             terms += [
-                Term("bias", f"factor 1, {weeks:+d}", 1.0, (shared, ("shifted_bias", ""))) for weeks in SHIFTS
+                Term("bias", f"factor {i + 1}, {weeks:+d}", 1.0, (("shifted_bias", ""),))
+                for weeks in SHIFTS
+                for i in factors
             ]
         return terms
 
@@ -91,9 +93,11 @@ class LinearTerms:
         return list(dict.fromkeys(scale for term in self.terms for scale in term.scales))
 
 
-def _driver_term(kind: str, name: str) -> Term:
-    if kind not in _SCALES:
-        return Term(kind, name, TREND_SD if kind == "trend" else EVENT_SD, ())
+def _driver_term(kind: str, name: str, values: Floats) -> Term:
+    if kind == "trend":
+        return Term(kind, name, TREND_SD, ())
+    if kind == "event" or (kind == "control" and all(len(np.unique(series)) <= 2 for series in values)):
+        return Term(kind, name, SWITCH_SD / np.ptp(values), ())
     # A season is smooth: its higher harmonics are smaller.
     base = 1 / np.sqrt(int(name.split()[1])) if kind == "season" else 1.0
     return Term(kind, name, base, ((_SCALES[kind], ""),))

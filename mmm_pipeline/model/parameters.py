@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from .baseline import Noise
-from .response import DRIFT_TERMS, Array, Curves, lag_weights
+from .response import Array, Curves, lag_weights
 
 KNOTS = np.linspace(-4.0, 4.0, 65)
 FRACTIONS = frozenset({"carryover", "demand_power", "trend_memory", "frequency_power"})
@@ -22,27 +22,24 @@ class Structure:
     """What changes the compiled graph. Sizes, anchors, priors and the other settings do not."""
 
     geos: bool
-    extras: bool  # delayed carryover, logistic curves, frequency or controls with a sign
-    drift: bool
+    extras: bool  # free Hill slopes, logistic curves, delayed carryover, frequency, or controls with a sign
 
     def blocks(self) -> dict[str, str]:
         """The parameters that have a prior table, in order, each with the dimension that it runs along."""
-        blocks = dict.fromkeys(["roas", "carryover", "half_saturation", "slope"], "channel")
+        blocks = dict.fromkeys(["roas", "carryover", "half_saturation"], "channel")
         blocks |= dict.fromkeys(["noise", "trend", "trend_memory", "slow_trend"], "process")
         blocks |= {"demand_power": "one", "roas_spread": "one", "term_scale": "scale"}
         if self.extras:
-            blocks |= {"delay": "channel", "frequency_power": "channel", "signed_effect": "signed"}
+            blocks |= dict.fromkeys(["slope", "delay", "frequency_power"], "channel") | {
+                "signed_effect": "signed"
+            }
         if self.geos:
             blocks["geo_spread"] = "channel"
-        if self.drift:
-            blocks["drift"] = "channel"
         return blocks
 
     def scores(self) -> dict[str, tuple[str, ...]]:
         """The parameters that are used as they are sampled. They follow the blocks."""
         scores: dict[str, tuple[str, ...]] = {"geo_score": ("channel", "geo")} if self.geos else {}
-        if self.drift:
-            scores["drift_score"] = ("channel", "wave")
         return scores | {"missing_outcome": ("missing",)}
 
 
@@ -68,24 +65,20 @@ def unpack(
     return values
 
 
-def curves_of(
-    xp: Any, values: Mapping[str, Array], in_reach: Array, delayed: Array, logistic: Array
-) -> Curves:
+def curves_of(xp: Any, values: Mapping[str, Array], kinds: Any) -> Curves:
     extras = "delay" in values
-    geo_effect = drift = None
+    geo_effect = None
     if "geo_spread" in values:
         geo_effect = xp.exp(values["geo_spread"][..., None] * values["geo_score"])
-    if "drift" in values:
-        drift = values["drift"][..., None] * values["drift_score"] / xp.arange(1, DRIFT_TERMS + 1)
     return Curves(
-        lag_weights=lag_weights(xp, values["carryover"], in_reach, values.get("delay"), delayed),
+        lag_weights=lag_weights(xp, values["carryover"], kinds.in_reach, values.get("delay"), kinds.delayed),
         half_saturation=values["half_saturation"],
-        slope=values["slope"],
+        squared=kinds.squared,
+        slope=values.get("slope"),
         demand_power=values["demand_power"][..., 0],
         geo_effect=geo_effect,
         frequency_power=values.get("frequency_power"),
-        logistic=logistic if extras else None,
-        drift=drift,
+        logistic=kinds.logistic if extras else None,
     )
 
 

@@ -14,13 +14,12 @@ from .parameters import FRACTIONS, KNOTS
 
 # Median, and SD of the log (of the logit for a fraction). None has a unit; docs/model.md gives the reasons.
 DEFAULTS = {
-    "carryover": (0.35, 1.0),
+    "carryover": (0.35, 0.85),
     "delay": (1.0, 0.8),
-    "half_saturation": (1.2, 0.7),
-    "slope": (1.1, 0.3),
+    "half_saturation": (1.5, 0.75),
+    "slope": (1.1, 0.25),
     "frequency_power": (0.5, 1.2),
     "geo_spread": (0.2, 0.6),
-    "drift": (0.15, 0.6),
     "demand_power": (0.5, 1.6),
     "noise": (0.04, 1.0),
     "trend": (0.03, 1.0),
@@ -31,10 +30,10 @@ DEFAULTS = {
     "controls": (0.04, 0.8),
     "holidays": (0.01, 0.8),
     "signed_effect": (0.02, 1.2),
-    "shared_bias": (0.02, 1.3),
-    "channel_bias": (0.002, 1.3),
+    "shared_bias": (0.08, 0.5),
+    "channel_bias": (0.002, 1.1),
     "own_bias": (1.0, 1.0),
-    "shifted_bias": (0.3, 0.5),
+    "shifted_bias": (0.035, 0.5),
     "organic_share": (0.02, 1.2),
 }
 PAID_SHARE = 0.2  # of the outcome, at the centre of the prior on ROAS

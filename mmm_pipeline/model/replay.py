@@ -67,8 +67,9 @@ def replay(anchor: Anchor, media: Media) -> Replay:
     is_paid = any(name in panel.paid for name in anchor.channels)
     if not parts or not sum(len(part.week) for part in parts) or (is_paid and money <= 0):
         raise InputError(
-            f'Anchor "{anchor.id}": the spend files show nothing for {"+".join(anchor.channels)} on its dates, so there '
-            "is no usual spend to scale. Correct the dates, or set `recorded` to low if the files show the test's pause."
+            f'Anchor "{anchor.id}": the spend files show nothing for {"+".join(anchor.channels)} on its dates, '
+            "so there is no usual spend to scale. Correct the dates, or set `recorded` to low if the files "
+            "show the test's pause."
         )
     return Replay(Rows.join(parts), money)
 

@@ -6,12 +6,11 @@ tensors, so a stored fit could not answer a what-if with them short of importing
 """
 
 from dataclasses import dataclass, fields
-from math import log, pi
+from math import log
 from typing import Any
 
 type Array = Any  # a NumPy array or a PyTensor variable
 
-DRIFT_TERMS = 3
 _TINY = 1e-12
 
 
@@ -21,19 +20,17 @@ class Curves:
 
     lag_weights: Array  # (channel, lag), adding up to one
     half_saturation: Array
-    slope: Array
+    squared: Array  # 1 where the Hill slope is 2 and 0 where it is 1, which need no powers
     demand_power: Array  # one per draw: 0 is additive and 1 is multiplicative
+    slope: Array | None = None  # any Hill slope, in place of `squared`
     geo_effect: Array | None = None  # (channel, geo)
     frequency_power: Array | None = None
     logistic: Array | None = None  # 1 where the curve is logistic, not Hill
-    drift: Array | None = None  # (channel, term)
 
     def pick(self, channel: Array, geo: Array) -> "Curves":
         """The curves of the listed pairs of channel and geo, as if each were a national channel."""
         by_channel = {
-            field.name: values[..., channel, :]
-            if field.name in ("lag_weights", "drift")
-            else values[..., channel]
+            field.name: values[..., channel, :] if field.name == "lag_weights" else values[..., channel]
             for field in fields(self)
             if field.name not in ("demand_power", "geo_effect")
             and (values := getattr(self, field.name)) is not None
@@ -50,7 +47,6 @@ class Cells:
     size: Array  # the geo's mean outcome
     log_demand: Array  # the demand that season, trend and controls predict, against that mean
     log_frequency: Array | None = None  # lagged like the exposure
-    time: Array | None = None  # from 0 to 1 over the modelled period
 
 
 def lag_weights(
@@ -74,15 +70,15 @@ def carry_over(xp: Any, curves: Curves, cells: Cells) -> Array:
 def respond(xp: Any, curves: Curves, cells: Cells, stock: Array) -> Array:
     """The outcome from a carried-over `stock` of exposure, for a coefficient of one."""
     relative = (stock + _TINY) * _per_cell(1 / curves.half_saturation)
-    odds = xp.exp(_per_cell(curves.slope) * xp.log(relative))
+    if curves.slope is None:
+        odds = relative * (1 + _per_cell(curves.squared) * (relative - 1))
+    else:
+        odds = xp.exp(_per_cell(curves.slope) * xp.log(relative))
     effect = odds / (1 + odds)
     if curves.logistic is not None:
         effect = xp.where(_per_cell(curves.logistic), xp.tanh(log(3) / 2 * relative), effect)
     if curves.geo_effect is not None:
         effect = effect * curves.geo_effect[..., None]
-    if curves.drift is not None:
-        waves = xp.cos(pi * cells.time[..., None] * xp.arange(1, DRIFT_TERMS + 1))  # type: ignore[index]
-        effect = effect * xp.exp(xp.vecdot(waves, curves.drift[..., None, None, :]))
     return effect * (cells.size * xp.exp(_per_cell(curves.demand_power[..., None]) * cells.log_demand))
 
 

@@ -62,8 +62,8 @@ def in_sample_findings(fits: Sequence[Fit], interval: float) -> Findings:
 
 def _problems(p_values: dict[str, float], worst_week: pd.Timestamp) -> Iterator[str]:
     advice = {
-        "autocorrelation": "The residuals follow a pattern from week to week, such as a pay cycle. Add it as a control.",
-        "largest residual": f"The week of {worst_week:%Y-%m-%d} is far from the model. Name it in model.events, or exclude it.",
+        "autocorrelation": "The residuals follow a pattern, such as a pay cycle. Add it as a control.",
+        "largest residual": f"The week of {worst_week:%Y-%m-%d} is an outlier. Add it to model.events, or exclude it.",
         "change in size": "The noise is of another size in the second half of the history. Consider window_weeks.",
     }
     return (advice[name] for name, p in p_values.items() if p < MIN_P_VALUE)

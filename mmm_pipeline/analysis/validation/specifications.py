@@ -8,30 +8,30 @@ from ...model import Fit, quick_fits
 from ...results import Check, Findings
 from ..roas import summarise
 
-S_SHAPED_SLOPE = 2.0
 
-
-def alternatives(settings: ModelSettings) -> dict[str, ModelSettings]:
-    """Another curve, form and lag length each way. None of them needs a new compile."""
+def alternatives(settings: ModelSettings, any_slope: bool) -> dict[str, ModelSettings]:
+    """Another curve, form and lag length each way. `any_slope` says which compiled model there is to reuse."""
 
     def changed(**changes: object) -> ModelSettings:
         cleared = dict.fromkeys(set(changes) & {"saturation", "max_lag"})
         channels = {name: own.model_copy(update=cleared) for name, own in settings.channels.items()}
         return settings.model_copy(update={"channels": channels} | changes)
 
-    def with_slope(slope: float) -> ModelSettings:
-        return changed(
-            priors=settings.priors.model_copy(update={"slope": PriorSetting(between=(slope, slope))})
-        )
+    def curves(saturation: str, slope: float) -> ModelSettings:
+        if not any_slope:
+            return changed(saturation=saturation)
+        pinned = settings.priors.model_copy(update={"slope": PriorSetting(between=(slope, slope))})
+        return changed(saturation="hill", priors=pinned)
 
     other_lag = 4 if settings.max_lag > 6 else 12
-    found = {"concave curves": with_slope(1.0), "S-shaped curves": with_slope(S_SHAPED_SLOPE)}
+    shapes = {"concave curves": ("michaelis_menten", 1.0), "S-shaped curves": ("s_shaped", 2.0)}
+    found = {name: curves(*shape) for name, shape in shapes.items() if shape[0] != settings.saturation}
     found |= {form: changed(form=form) for form in ("additive", "multiplicative") if form != settings.form}
     return found | {f"carryover of {other_lag} weeks": changed(max_lag=other_lag)}
 
 
 def specification_findings(calibrated: Fit, interval: float) -> Findings:
-    panel, others = calibrated.panel, alternatives(calibrated.settings)
+    panel, others = calibrated.panel, alternatives(calibrated.settings, calibrated.design.structure.extras)
     fits = quick_fits([(panel, settings, calibrated.anchors, True) for settings in others.values()])
     own = summarise("roas", calibrated.roas, interval)
     frames = []
@@ -48,5 +48,7 @@ def specification_findings(calibrated: Fit, interval: float) -> Findings:
         f"With {row.specification}, the ROAS of {row.channel} moves by {row.change:+.0%}, out of its interval."
         for row in table[table["outside_interval"]].itertuples()
     ]
-    passed = f"Other curves, forms and lags move ROAS by at most {table['change'].abs().max():.0%}, within its interval."
+    passed = (
+        f"Other specifications move ROAS by at most {table['change'].abs().max():.0%}, within its interval."
+    )
     return Findings({"specifications": table}, (Check.of("specification", problems, passed),))
