@@ -26,7 +26,7 @@ VARIANTS: dict[str, dict[str, object]] = {
     "prior-route": {"calibration": "prior"},
     "window-prior-route": {"calibration": "window_prior"},
     "no-ageing": {"ageing": 0.0},
-    "drift": {"drift": True},
+    "hill": {"saturation": "hill"},
 }
 MODELS = (*VARIANTS, PEER)
 
@@ -66,7 +66,7 @@ class Trial:
         current = self.business.current_plan.sum(axis=(0, 1))
 
         def multiples(limits: PlanSettings) -> list[float]:
-            planned = make_plan(fit, limits).planned_spend
+            planned = make_plan(fit, limits).planned
             return np.divide(planned, current, out=np.ones(len(current)), where=current > 0).tolist()
 
         return Estimate(
