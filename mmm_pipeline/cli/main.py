@@ -1,6 +1,7 @@
 """The entry point of `mmm`."""
 
 import pkgutil
+import sys
 from importlib import import_module
 
 import typer
@@ -20,6 +21,8 @@ for module in pkgutil.iter_modules(commands.__path__):
 
 
 def main() -> None:
+    # A channel's name may have letters that the terminal's encoding lacks.
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app()
     except InputError as error:

@@ -10,7 +10,6 @@ from ...errors import InputError
 from ..console import ProjectFolder, notify, out, print_table
 
 if TYPE_CHECKING:
-    from ...config import Project
     from ...ingest import Reading
     from ...ledger import Ledger
 
@@ -25,40 +24,24 @@ def check(
     """Read and validate everything, and show what was understood. Nothing is fitted or written."""
     from ...config import load_project
     from ...export import csv_text
-    from ...ingest import read_project
-    from ...ledger import read_ledger
+    from ...inputs import read_inputs, settings_to_fit
 
-    project = load_project(folder)
-    reading = read_project(project)
-    notify(reading.notices)
-    readouts = []
-    if project.settings.experiments.tests:
-        from ...experiments import read_declared_tests
-
-        readouts = [readout.fields for readout in read_declared_tests(project)]
-    ledger = read_ledger(project, reading.panel, record=False, readouts=readouts)
-    notify(ledger.notices)
+    inputs = read_inputs(load_project(folder))
+    reading, ledger = inputs.reading, inputs.ledger
+    notify(inputs.notices)
     if panel:
         # As bytes, so that the CSV is UTF-8 with plain line ends in any locale.
         sys.stdout.buffer.write(csv_text(reading.panel.to_frame()).encode())
     else:
         _show(reading, ledger)
     try:
-        _check_fit_and_plan(project, reading, ledger)
+        settings_to_fit(inputs.project, reading.panel, ledger)
     except InputError as error:
         if not panel:
             raise
         notify(error.problems)  # A table that is too short to fit is still the table that was asked for.
     if not panel and any(each.status == "fail" for each in ledger.checks):
         raise typer.Exit(3)
-
-
-def _check_fit_and_plan(project: "Project", reading: "Reading", ledger: "Ledger") -> None:
-    from ...analysis.plan import with_plan_inputs
-    from ...model import check_settings
-
-    check_settings(reading.panel, project.settings.model, ledger.live)
-    with_plan_inputs(project, reading.panel, ledger.table)
 
 
 def _show(reading: "Reading", ledger: "Ledger") -> None:
