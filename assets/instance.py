@@ -14,6 +14,11 @@ LOCATION = "mmm"
 SETTINGS = {
     "telemetry": {"enabled": False},
     "nux": {"enabled": False},
+    # Capturing the output costs four more processes, and takes the terminal away from the progress bar.
+    "compute_logs": {
+        "module": "dagster._core.storage.noop_compute_log_manager",
+        "class": "NoOpComputeLogManager",
+    },
     "run_monitoring": {"enabled": True, "max_runtime_seconds": 21600},
     "run_retries": {"enabled": True, "max_retries": 0},
     "retention": {"sensor": {"purge_after_days": {"skipped": 1}}},

@@ -27,6 +27,8 @@ def execute(refit: Refit) -> Outcome:
             job.execute_in_process(
                 _QUIET, instance, resources={"refit": refit}, tags=tags, run_id=refit.dagster_run_id
             )
+        except dg.DagsterExecutionInterruptedError:
+            raise KeyboardInterrupt from None
         except (dg.Failure, dg.DagsterError):
             if refit.error:
                 raise refit.error from None

@@ -19,7 +19,14 @@ from mmm_pipeline.config import Project
 from mmm_pipeline.errors import InputError
 from mmm_pipeline.stages import by_hand
 from mmm_pipeline.tracking import Addresses
-from mmm_pipeline.tracking.addresses import QUIET, artifact_root, tracking_server, tracking_uri, without_login
+from mmm_pipeline.tracking.addresses import (
+    QUIET,
+    artifact_root,
+    chosen_tracking_uri,
+    tracking_server,
+    tracking_uri,
+    without_login,
+)
 
 from .instance import LOCATION, dagster_home
 
@@ -101,8 +108,9 @@ def _dagster(project: Project, host: str, port: int) -> Server:
     workspace = project.state / "workspace.yaml"
     location = {"python_module": {"module_name": f"{__package__}.definitions", "location_name": LOCATION}}
     workspace.write_text(yaml.safe_dump({"load_from": [location]}), encoding="utf-8")
+    store = {"MLFLOW_TRACKING_URI": chosen} if (chosen := chosen_tracking_uri()) else {}
     command = ["dagster", "dev", "--workspace", str(workspace), "--log-level", "warning"]
-    environment = {
+    environment = store | {
         "DAGSTER_HOME": str(dagster_home(project)),
         "DAGSTER_DISABLE_TELEMETRY": "1",
         "MMM_PROJECT": str(project.folder),

@@ -1,4 +1,4 @@
-"""Kills `mmm run` at 20 random moments, then runs two at once, beside an analyst, on a full disk and after a move.
+"""`mmm run` twice at once, beside an analyst, on a full disk, after a move, and killed at 20 random moments.
 
     python -m benchmarks.crashes [EMPTY_FOLDER_ON_A_SMALL_DISK]
 

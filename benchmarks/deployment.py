@@ -44,7 +44,7 @@ class Company:
         return load_project(self.folder)
 
     def export(self, weeks, anchors=None):
-        """The first `weeks` of data. Settings are left as they are, and so is the anchors table by default."""
+        """The first `weeks` of data. Settings stay as they are, and by default so do the anchors."""
         known = replace(self.business, panel=self.business.panel.select_weeks(slice(weeks)))
         for name, text in project_files(known, anchors or ()).items():
             path = self.folder / name

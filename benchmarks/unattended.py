@@ -1,4 +1,4 @@
-"""With the real daemon and servers: the schedule publishes, and a new anchor leads to a refit, with no one there.
+"""With the real daemon and servers: the schedule publishes, and a new anchor leads to a refit.
 
 python -m benchmarks.unattended
 """

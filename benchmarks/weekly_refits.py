@@ -75,15 +75,13 @@ def main(seed):
 
 def report(weeks, changes):
     landed = changes.query("anchors_known == 4")["week"].min()
-    roas = changes.query("quantity == 'roas' and week != @landed")
+    roas = changes[(changes["quantity"] == "roas") & (changes["week"] != landed)]
     moves = {
         "of ROAS": roas["change"] / roas["previous"],
         "of the interval's width": roas["change"] / roas["width"],
     }
     for name, move in moves.items():
-        print(
-            f"Weekly move, as a share {name}: median {move.abs().median():.1%}, largest {move.abs().max():.1%}"
-        )
+        print(f"Weekly move {name}: median {move.abs().median():.1%}, largest {move.abs().max():.1%}")
     print(
         f"Moves of ROAS put down to sampling noise: {(roas['sampling_noise'] == roas['change']).mean():.0%}"
     )

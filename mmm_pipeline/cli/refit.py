@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import shlex
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -92,7 +93,8 @@ def report_verdict(outcome: "Outcome") -> None:
         err.print(f"Held by {check.check}: {check.detail}", style="red")
     if outcome.held:
         err.print(f"out/latest/ is unchanged. The held run is in {run.folder}")
-        err.print(f'To publish it all the same: mmm release --run {run.id} --reason "..."')
+        project = shlex.quote(str(run.folder.parents[2]))
+        err.print(f'To publish it all the same: mmm release {project} --run {run.id} --reason "..."')
     elif outcome.action == "archived":
         err.print(f"Stored in {run.folder}. It is a run of the past, so out/latest/ is unchanged.")
     else:

@@ -1,6 +1,7 @@
 """Where the tracking store is, and where the two UIs answer."""
 
 import os
+import re
 from pathlib import Path
 from typing import Self
 
@@ -14,7 +15,9 @@ QUIET = {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_MODEL_CATALOG_URI": ""}
 
 def chosen_tracking_uri() -> str | None:
     """The store that the user chose in place of the project's own."""
-    return os.environ.get("MLFLOW_TRACKING_URI") or None
+    uri = os.environ.get("MLFLOW_TRACKING_URI") or None
+    # A relative path would name another file in the servers, which run in another folder.
+    return uri and re.sub(r"^sqlite:///(?!/)", lambda _: f"{sqlite_uri(Path.cwd())}/", uri)
 
 
 def tracking_uri(state: Path) -> str:
@@ -56,7 +59,6 @@ class Addresses(BaseModel):
         return f"{without_login(tracking_server() or self.mlflow)}/#/{path}"
 
 
-def without_login(url: str) -> str:
-    scheme, _, rest = url.partition("://")
-    host, slash, path = rest.partition("/")
-    return f"{scheme}://{host.rpartition('@')[2]}{slash}{path}"
+def without_login(text: str) -> str:
+    """With any user name and password cut from the addresses in it."""
+    return re.sub(r"(?<=://)[^/\s]*@", "", text)

@@ -31,6 +31,9 @@ def tags(run: StoredRun, model: str, addresses: Addresses) -> dict[str, str]:
         "mlflow.source.name": f"mmm-pipeline {record.version}",
         "mlflow.source.type": "JOB",
     }
+    if model == "calibrated":
+        left_out = run.table("anchors").query("status != 'live'").itertuples()
+        found["anchors_left_out"] = ", ".join(f"{row.id}@{row.revision} ({row.status})" for row in left_out)
     if record.as_of:
         found["as_of"] = str(record.as_of)
     if record.dagster_run_id:

@@ -4,10 +4,12 @@ import gc
 import os
 import sys
 import traceback
+from textwrap import shorten
 
 from filelock import FileLock
 
 from ..config import load_project
+from .addresses import without_login
 from .tracker import Logged
 
 
@@ -27,7 +29,7 @@ def main(folder: str) -> None:
                 logged = sync_outbox(client, project)
         except Exception as error:
             traceback.print_exc()
-            logged = Logged(error=f"{type(error).__name__}; see .mmm/mlflow.log.")
+            logged = Logged(error=f"{shorten(without_login(str(error)), 160)} (see .mmm/mlflow.log).")
         print(logged.model_dump_json(), file=answers, flush=True)
 
 

@@ -8,12 +8,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
-
 from ..config import Project
 from ..errors import InputError
 from .files import remove, replacing, write_text
-from .runs import FORMAT, StoredRun, stored_run
+from .runs import Stored, StoredRun, read_stored, stored_run
 
 type Action = Literal["published", "held", "archived", "released", "rolled back"]
 
@@ -21,12 +19,9 @@ PUBLISHING = ("published", "released", "rolled back")
 PIPELINE = "pipeline"
 
 
-class Decision(BaseModel):
+class Decision(Stored):
     """One line of out/releases.jsonl. `archived` is a sound run of the past, which displaces nothing."""
 
-    model_config = ConfigDict(frozen=True)
-
-    format: int = FORMAT
     decided_at: datetime
     run_id: str
     action: Action
@@ -38,7 +33,9 @@ def decisions(project: Project) -> list[Decision]:
     """Oldest first."""
     path = _record_file(project)
     lines = path.read_bytes().splitlines() if path.exists() else []
-    return [Decision.model_validate_json(line) for line in lines if line.strip()]
+    return [
+        read_stored(Decision, line, f"{path}, line {n}") for n, line in enumerate(lines, 1) if line.strip()
+    ]
 
 
 def published_run(project: Project) -> StoredRun | None:
@@ -65,9 +62,9 @@ def record_decision(
     new = Decision(
         decided_at=datetime.now(UTC), run_id=run.id, action=action, decided_by=decided_by, reason=reason
     )
-    path = _record_file(project)
-    earlier = path.read_text(encoding="utf-8") if path.exists() else ""
-    write_text(path, earlier + new.model_dump_json() + "\n")
+    write_text(
+        _record_file(project), "".join(f"{each.model_dump_json()}\n" for each in (*decisions(project), new))
+    )
 
 
 def publish(

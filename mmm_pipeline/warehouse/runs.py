@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pydantic import BaseModel, ConfigDict, TypeAdapter
+from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
 from ..anchors import Anchor
 from ..config import Project, Settings
@@ -24,12 +24,30 @@ MODELS = ("naive", "calibrated")
 ANCHORS_JSON = TypeAdapter(tuple[Anchor, ...])
 
 
-class RunRecord(BaseModel):
-    """run.json: what a run was made from, and the gate's verdict on it."""
+class Stored(BaseModel):
+    """A record that later releases must be able to read."""
 
     model_config = ConfigDict(frozen=True)
 
     format: int = FORMAT
+
+
+def read_stored[Kind: Stored](kind: type[Kind], content: bytes, place: str) -> Kind:
+    try:
+        if (found := Stored.model_validate_json(content).format) > FORMAT:
+            raise InputError(
+                f"{place} has format {found}, and this release reads up to {FORMAT}. Upgrade mmm-pipeline."
+            )
+        return kind.model_validate_json(content)
+    except ValidationError as error:
+        raise InputError(
+            f"{place} is damaged ({error.errors()[0]['msg']}). Restore it from a backup."
+        ) from None
+
+
+class RunRecord(Stored):
+    """run.json: what a run was made from, and the gate's verdict on it."""
+
     run_id: str
     created: datetime
     version: str
@@ -77,13 +95,7 @@ class StoredRun(RunFolder):
     @cached_property
     def record(self) -> RunRecord:
         path = self.folder / "run.json"
-        fields = json.loads(path.read_bytes())
-        if fields["format"] > FORMAT:
-            raise InputError(
-                f"{path}: this run has format {fields['format']}, and this release reads up to {FORMAT}. "
-                "Upgrade mmm-pipeline."
-            )
-        return RunRecord.model_validate(fields)
+        return read_stored(RunRecord, path.read_bytes(), str(path))
 
     @property
     def table_names(self) -> list[str]:

@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -38,8 +39,9 @@ def tick(company, instance):
 
 
 @pytest.fixture
-def instance():
-    with dg.DagsterInstance.ephemeral() as made:
+def instance(ran_twice, tmp_path):
+    home = shutil.copytree(storage.dagster_home(ran_twice.project), tmp_path / "dagster")
+    with dg.DagsterInstance.from_config(str(home)) as made:
         yield made
 
 
@@ -78,8 +80,14 @@ def test_an_edit_gives_the_model_and_everything_below_it_a_new_version(company):
     changed = {
         node.key for node in after.asset_nodes if node.code_version != before.get(node.key).code_version
     }
-    model = key("calibrated_model")
-    assert {model, *after.downstream_key_iterator(model)} <= changed and key("naive_model") not in changed
+    below = {
+        each
+        for each in after.get_all_asset_keys()
+        if key("calibrated_model") in after.upstream_key_iterator(each)
+    }
+    assert {key("calibrated_model"), key("published")} | below <= changed and key(
+        "naive_model"
+    ) not in changed
 
 
 def test_a_broken_table_leaves_the_graph_up_and_fails_one_step(company, instance):
@@ -169,7 +177,8 @@ def test_a_tick_with_unchanged_inputs_is_skipped_and_reports_late_data(company, 
     skipped = tick(company, instance)
     assert not skipped.run_requests and published_run(company.project).id in skipped.skip_message
     check = dg.AssetCheckKey(key("weekly_panel"), "freshness")
-    assert not instance.get_latest_asset_check_evaluation_record(check).evaluation.passed
+    late = instance.get_latest_asset_check_evaluation_record(check)
+    assert not late.evaluation.passed and not late.run_id
     assert tick(company.export(101), instance).run_requests
     (company.folder / "data" / "sales.csv").unlink()
     assert tick(company, instance).run_requests

@@ -2,11 +2,13 @@ import errno
 import itertools
 import json
 import os
+import resource
 import shutil
 import subprocess
 import sys
 import threading
 from datetime import UTC, datetime
+from functools import partial
 
 import duckdb
 import pandas as pd
@@ -193,3 +195,17 @@ def test_a_run_from_a_later_release_is_refused_with_the_remedy(company):
     path.write_text(json.dumps(record | {"format": record["format"] + 1}))
     with pytest.raises(InputError, match="Upgrade"):
         stored_runs(company.project)
+
+
+def test_a_damaged_record_of_releases_is_named_by_its_line(company):
+    with (company.folder / "out" / "releases.jsonl").open("a") as record:
+        record.write("{oops")
+    with pytest.raises(InputError, match=r"releases\.jsonl, line 2 is damaged"):
+        published_run(company.project)
+
+
+def test_a_run_with_no_room_to_write_says_so_and_leaves_the_last_one(company):
+    before = company.whole_latest()
+    no_room = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (0, 0))
+    _, said = company.mmm("run", expect=1, preexec_fn=no_room)
+    assert "cannot be written" in said and "Traceback" not in said and company.whole_latest() == before
