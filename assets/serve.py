@@ -126,8 +126,8 @@ def _mlflow(project: Project, host: str, port: int) -> Server:
         "--default-artifact-root",
         artifact_root(project.state),
     ]
-    # The job runners serve MLflow's features for language models, and take a gigabyte.
-    environment = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    # These serve MLflow's features for language models, and cost processes and memory.
+    environment = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_ENABLE_AI_GATEWAY": "false"}
     command = ["mlflow", "server", *store, "--no-serve-artifacts", "--workers", "1"]
     return _start("MLflow", command, host, port, project, environment)
 

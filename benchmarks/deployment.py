@@ -145,8 +145,8 @@ class Served:
 
         return wait_for(finished, seconds, f"run number {number}")[0]
 
-    def compare_in_mlflow(self, page):
-        """Open MLflow's comparison of all the project's runs, and return its rows by name."""
+    def compare_in_mlflow(self, page, metric):
+        """Open MLflow's comparison of all the project's runs, and read one metric by run name."""
         api = f"{self.mlflow}/api/2.0/mlflow"
         named = requests.get(f"{api}/experiments/get-by-name", {"experiment_name": "demo"}, timeout=60)
         experiments = [named.json()["experiment"]["experiment_id"]]
@@ -155,9 +155,15 @@ class Served:
         page.goto(
             f"{self.mlflow}/#/compare-runs?runs={quote(json.dumps(runs))}&experiments={quote(json.dumps(experiments))}"
         )
-        page.get_by_text("rhat", exact=True).first.wait_for(state="attached")
-        cells = "rows => rows.map(row => [...row.children].map(cell => cell.textContent.trim()))"
-        return {row[0]: row[1:] for row in page.locator("tr").evaluate_all(cells) if row}
+        # The metrics are two grids, of names and of values, and only the rows in view exist.
+        names, values = (page.locator(".ReactVirtualized__Grid").nth(i) for i in range(2))
+        label = names.get_by_text(metric, exact=True)
+        wait_for(lambda: label.count() or values.evaluate("grid => { grid.scrollTop += 300 }"), 120, metric)
+        top = label.evaluate("name => name.closest('[style*=top]').style.top")
+        row = values.locator(f"[style*='top: {top}']")
+        row.first.wait_for()
+        titles = page.locator("tr", has_text="Run Name:").locator("td").all_text_contents()
+        return dict(zip(titles, row.all_text_contents(), strict=True))
 
     def interrupt(self):
         self.process.send_signal(signal.SIGINT)

@@ -47,11 +47,9 @@ def main():
             print(f"Its refit was published after {time.perf_counter() - edited:.0f} s.", flush=True)
 
             with browser_page() as page:
-                rows = ui.compare_in_mlflow(page)
-            assert len(set(rows["Run Name:"])) == 4
-            print(
-                "MLflow's comparison shows:", dict(zip(rows["Run Name:"], rows["roas/display"], strict=True))
-            )
+                compared = ui.compare_in_mlflow(page, "roas/display")
+            assert len(compared) == 4
+            print("MLflow's comparison shows the ROAS of display as", compared)
             assert ui.interrupt() == 0
 
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 from datetime import UTC, date, datetime
 
 from .. import ingest, ledger
+from ..inputs import settings_to_fit
 from ..panel import Panel
 from ..results import Check, Findings
 from ..warehouse import stored_runs
@@ -44,9 +45,6 @@ def readouts(refit: Refit) -> Findings:
 
 def anchor_ledger(refit: Refit) -> Findings:
     """The anchors table: the revision of each experiment that this run uses, or why it is left out."""
-    from ..analysis.plan import with_plan_inputs
-    from ..model import check_settings
-
     # Taken first, so that an edit made while the table is read leads to another refit.
     refit.ledger_fingerprint = ledger_fingerprint(refit.project)
     found = ledger.read_ledger(
@@ -58,8 +56,7 @@ def anchor_ledger(refit: Refit) -> Findings:
     )
     refit.anchors = found.live
     refit.notices += found.notices
-    check_settings(refit.panel, refit.settings.model, found.live)
-    refit.settings = with_plan_inputs(refit.project, refit.panel, found.table)
+    refit.settings = settings_to_fit(refit.project, refit.panel, found)
     return Findings({"anchors": found.table}, tuple(_unless_released(check, refit) for check in found.checks))
 
 

@@ -39,11 +39,14 @@ def test_a_running_ui_follows_the_anchors_table_refits_and_stops_on_ctrl_c(ran_t
         assert set(staleness(ui).values()) == {"FRESH"}
         assert [run["status"] for run in ui.runs()] == ["SUCCESS"]
 
-        compared = ui.compare_in_mlflow(page)
-        assert sorted(compared["Run Name:"]) == [
+        compared = ui.compare_in_mlflow(page, "roas/radio")
+        assert sorted(compared) == [
             f"{model} {week}" for model in ("calibrated", "naive") for week in ("2024-11-25", "2024-12-09")
         ]
-        assert len(set(compared["roas/radio"])) == 4
+        roas = published_run(company.project).table("roas").set_index(["model", "channel"])["roas"]
+        assert float(compared["calibrated 2024-12-09"]) == pytest.approx(
+            roas["calibrated", "radio"], rel=0.01
+        )
 
         anchors = fifty_anchors(company.business)
         assert len(anchors) == 50
