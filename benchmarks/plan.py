@@ -5,6 +5,8 @@
 The fits are kept in FOLDER if one is given, and are not timed.
 """
 
+import compileall
+import os
 import resource
 import subprocess
 import sys
@@ -15,6 +17,7 @@ from pathlib import Path
 
 import numpy as np
 
+import mmm_pipeline
 from mmm_pipeline.analysis.plan import make_plan
 from mmm_pipeline.config.model import ModelSettings
 from mmm_pipeline.config.plan import PlanSettings
@@ -22,7 +25,7 @@ from mmm_pipeline.model import fit_model, prior_fit
 from mmm_pipeline.simulate import WORLDS, simulate
 from mmm_pipeline.simulate.project import write_project
 
-WEEKS, MOVE, REPEATS = 13, 0.3, 3
+WEEKS, MOVE, REPEATS = 13, 0.3, 2
 MMM = Path(sys.executable).with_name("mmm")
 LIMITS = ["--max-move", str(MOVE), "--max-move-untested", str(MOVE)]
 
@@ -59,9 +62,9 @@ def as_our_fit(stock, panel):
 
 
 def shared_case(stock, panel, weekly, move):
-    """Each optimiser's weekly plan and its gain over `weekly`, both judged by the stock optimiser's objective.
+    """Each optimiser's weekly plan and its gain over `weekly`, by the stock optimiser's objective.
 
-    The stock optimiser spends evenly and assumes no spend after the plan, which ours does after a dark quarter.
+    The stock optimiser spends evenly and assumes no spend after the plan, as ours does after a dark quarter.
     """
     import pandas as pd
     import xarray as xr
@@ -91,12 +94,12 @@ def after_a_dark_quarter(panel):
     return replace(panel, spend=np.concatenate([panel.spend[:-WEEKS], 0 * panel.spend[-WEEKS:]]))
 
 
-def timed(command):
-    """The least wall and CPU seconds of a whole process, so that a peer's compile cache is warm."""
+def timed(command, repeats=REPEATS, **variables):
+    """The least wall and CPU seconds of a whole process."""
     runs = []
-    for _ in range(REPEATS):
+    for _ in range(repeats):
         before, started = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
-        subprocess.run(command, check=True, capture_output=True)
+        subprocess.run(command, env=os.environ | variables, check=True, capture_output=True)
         after = resource.getrusage(resource.RUSAGE_CHILDREN)
         runs.append((time.perf_counter() - started, sum(after[:2]) - sum(before[:2])))
     return np.min(runs, axis=0)
@@ -135,11 +138,14 @@ def main(folder):
         subprocess.run([MMM, "run", folder], check=True, capture_output=True)
         fit_stock(stock_model(business.panel), business.panel).save(str(stored))
 
-    ours, theirs = timed([MMM, "plan", folder, *LIMITS]), timed([sys.executable, "-c", STOCK_SCRIPT, stored])
-    print("A whole process, in wall and CPU seconds")
-    print(
-        f"  mmm plan {ours.round(2)}, stock {theirs.round(2)}: {(theirs / ours).round(1)} times faster (target 10)"
-    )
+    compileall.compile_dir(Path(mmm_pipeline.__file__).parent, quiet=1)  # as an install does
+    script = [sys.executable, "-c", STOCK_SCRIPT, stored]
+    ours = timed([MMM, "plan", folder, *LIMITS])
+    print(f"A whole process, in wall and CPU seconds (target: 10 times faster)\n  mmm plan: {ours.round(2)}")
+    with tempfile.TemporaryDirectory() as cache:
+        for name, repeats in (("first use, empty compile cache", 1), ("warm compile cache", REPEATS)):
+            theirs = timed(script, repeats, PYTENSOR_FLAGS=f"base_compiledir={cache}")
+            print(f"  stock, {name}: {theirs.round(2)}, or {(theirs / ours).round(1)} times as long")
 
     # The fitted curves go into a model of the same business after a dark quarter, with the same scales.
     stock = stock_model(panel)
@@ -151,7 +157,8 @@ def main(folder):
         for name, (plan, gain) in found.items():
             apart = np.abs(plan - found["stock"][0]).max() / weekly.sum()
             print(
-                f"  {name}: gain {gain:,.2f}, {gain / found['stock'][1]:.7f} of stock's; shares within {apart:.3%}"
+                f"  {name}: gain {gain:,.2f}, {gain / found['stock'][1]:.7f} of stock's; shares within "
+                f"{apart:.3%}"
             )
 
     print("Two fits that differ only in seed, on 8 businesses")

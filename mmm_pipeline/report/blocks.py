@@ -34,7 +34,7 @@ class Text:
 
 @dataclass(frozen=True)
 class Figure:
-    """A `key` names one of the plots that Dagster and MLflow show too. With `panels`, `chart` is their legend."""
+    """A `key` names a plot that Dagster and MLflow show too. With `panels`, `chart` is their legend."""
 
     kind: ClassVar[str] = "figure"
     chart: Chart

@@ -163,7 +163,8 @@ def _draw_series(chart: Chart, series: Series, x: Floats, up: Scale, say: Say) -
 
 
 def _tick(say: Say, value: float) -> str:
-    return re.sub(r"(\.\d*[1-9])0+(?!\d)|\.0+(?!\d)", r"\1", say(value))
+    """Without trailing zeros, or a currency in letters, for which an axis has no room."""
+    return re.sub(r"(\.\d*[1-9])0+(?!\d)|\.0+(?!\d)|[^\W\d]+\u00a0", r"\1", say(value))
 
 
 def _days(dates: Any) -> Floats:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from .blocks import Run, rows_of
-from .summary import Point, certainty_point, evidence_point, gain_point, headline, moves
+from .summary import Point, Row, certainty_point, evidence_point, gain_point, headline, moves
 from .wording import counted, day, percent
 
 _SHOWN_MOVES = 8
@@ -37,10 +37,9 @@ def first_screen(run: Run) -> FirstScreen | None:
         return None
     units, summary, anchors = run.units, rows_of(summaries)[0], run.get("anchors")
     live = None if anchors is None else int((anchors["status"] == "live").sum())
-    points = [gain_point(summary, units), certainty_point(summary), evidence_point(plan, live)]
+    points = [gain_point(summary, units), certainty_point(summary, plan), evidence_point(plan, live)]
     if (tests := run.get("next_experiment")) is not None:
-        first = rows_of(tests.sort_values("rank"))[0]
-        points.append(Point("What to test next", first["channel"], first["advice"]))
+        points.append(_test_point(run, rows_of(tests.sort_values("rank"))[0]))
     current = (
         "your own plan"
         if summary["own_baseline"]
@@ -61,6 +60,22 @@ def first_screen(run: Run) -> FirstScreen | None:
         else ""
     )
     return FirstScreen(headline(summary, plan, units), period, points, _moves(run, shown), rest)
+
+
+def _test_point(run: Run, test: Row) -> Point:
+    title, designs = "What to test next", run.get("test_designs")
+    if designs is not None:
+        designs = designs[(designs["channel"] == test["channel"]) & ~designs["too_weak"].astype(bool)]
+    if designs is None or designs.empty:
+        return Point(title, test["channel"], test["advice"])
+    best = rows_of(designs.sort_values("roas_narrowing"))[-1]
+    history = "Never tested." if pd.isna(test["last_read"]) else f"Last tested {day(test['last_read'])}."
+    detail = (
+        f"{history} A {best['design']} test for {counted(int(best['length_weeks']), 'week')} in "
+        f"{percent(best['treated_share'])} of the market would cut the doubt about its return by "
+        f"{percent(best['roas_narrowing'])}."
+    )
+    return Point(title, test["channel"], detail)
 
 
 def _moves(run: Run, plan: pd.DataFrame) -> list[Move]:

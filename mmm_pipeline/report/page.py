@@ -23,7 +23,7 @@ def write_report(
     notices: Iterable[str] = (),
     run_id: str = "",
 ) -> dict[str, str]:
-    """Write the page, without the sections whose tables are absent, and return its key plots as SVG by name."""
+    """Write the page, less any section whose tables are absent, and return its key plots as SVG by name."""
     run = Run(tables, tuple(checks), tuple(dict.fromkeys(notices)), Units(settings))
     sections = [
         (build.__name__, title.replace("ROAS", run.units.return_name), blocks)

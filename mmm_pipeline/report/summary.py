@@ -45,7 +45,7 @@ def gain_point(summary: Row, units: Units) -> Point:
     if summary["verdict"] == "change nothing":
         return Point("What it gains", "No change", f"Spend stays at {units.money(summary['current_spend'])}.")
     gain, low, high = (units.outcome(summary[key], signed=True) for key in ("gain", "gain_low", "gain_high"))
-    detail = f"Expected {units.outcome_name} against the current plan; {units.interval} likely between {low} and {high}."
+    detail = f"Expected change in {units.outcome_name}, {units.interval} likely between {low} and {high}."
     if pd.notna(summary["profit_gain"]):
         detail += f" Profit after media: {units.money(summary['profit_gain'], signed=True)}."
     if not summary["target_met"]:
@@ -53,7 +53,7 @@ def gain_point(summary: Row, units: Units) -> Point:
     return Point("What it gains" if summary["gain"] >= 0 else "What it costs", gain, detail)
 
 
-def certainty_point(summary: Row) -> Point:
+def certainty_point(summary: Row, plan: pd.DataFrame) -> Point:
     title = "How sure we are"
     if summary["move_share"] == 0:
         detail = (
@@ -69,9 +69,11 @@ def certainty_point(summary: Row) -> Point:
         "profit": "makes more profit than the current plan",
         "target_marginal_roas": "earns its target return on the change",
     }.get(summary["objective"], f"beats {rival}")
-    detail = f"The model's chance that this plan {event}. The chance that it loses is {chance(summary['loss_chance'])}."
+    detail = f"The model's chance that this plan {event}. Chance of a loss: {chance(summary['loss_chance'])}."
+    if not (plan["evidence"] == "tested").any():
+        detail += " No experiment has checked the model."
     if summary["move_share"] < 1:
-        detail += f" The risk is near its limit, so the plan makes {percent(summary['move_share'])} of the full move."
+        detail += f" For safety, it makes only {percent(summary['move_share'])} of the full move."
     return Point(title, chance(1 - summary["loss_chance"]).capitalize(), detail)
 
 
@@ -81,7 +83,7 @@ def evidence_point(plan: pd.DataFrame, live_anchors: int | None) -> Point:
         detail = "No channel has been tested, and history can mistake demand for the effect of media."
         return Point(title, "History alone", detail)
     share = plan.loc[tested, "current_spend"].sum() / (plan["current_spend"].sum() or 1)
-    detail = f"Tests cover {tested.sum()} of {counted(len(plan), 'channel')} and {percent(share)} of current spend."
+    detail = f"Tests cover {tested.sum()} of {counted(len(plan), 'channel')} and {percent(share)} of spend."
     if (plan["evidence"] == "untested").any():
         detail += " The rest is judged from history alone."
     return Point(title, counted(live_anchors, "experiment") if live_anchors else "Experiments", detail)

@@ -25,7 +25,7 @@ def panel_of(totals, *, outcome=100.0, geos=("national",)):
 
 def fit_of(panel, roas, *, spread=0.0, draws=400, seed=0, **stated):
     """Every draw has the same curves, but for ROAS, which is log-normal with this mean and log SD."""
-    fit = prior_fit(panel, ModelSettings(), draws)
+    fit = prior_fit(panel, ModelSettings(saturation="hill"), draws)
     noise = np.random.default_rng(seed).standard_normal(fit.values["roas"].shape)
     values = {"carryover": 1e-9, "half_saturation": 1.0, "slope": 1.0, "demand_power": 0.0} | stated
     values["roas"] = np.array(roas) * np.exp(np.array(spread) * noise - np.array(spread) ** 2 / 2)

@@ -1,5 +1,3 @@
-from datetime import date
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -17,8 +15,8 @@ SOURCES = {
 }
 
 
-def completed(folder, plan, panel=PANEL, anchors=(), **settings):
-    project = Project(folder, Settings.model_validate(SOURCES | {"plan": plan} | settings))
+def completed(folder, plan, panel=PANEL, anchors=()):
+    project = Project(folder, Settings.model_validate(SOURCES | {"plan": plan}))
     return with_plan_inputs(project, panel, pd.DataFrame(anchors, columns=["channel", "status"]))
 
 
@@ -31,7 +29,8 @@ def read(folder, text, panel=PANEL):
     "text",
     [
         "week,tv,paid_search\n2024-12-30,1200.5,4\n2025-01-06,0,6\n",
-        "Plan for Q1\n\nDate;TV;Paid Search;Total;Note\n06.01.2025;;6;6;dark\n30.12.2024;1.200,50 €;4;1.204,50;\nTotal;1.200,50;10;;\n",
+        "Plan for Q1\n\nDate;TV;Paid Search;Total;Note\n06.01.2025;;6;6;dark\n"
+        "30.12.2024;1.200,50 €;4;1.204,50;\nTotal;1.200,50;10;;\n",
         "week,channel,spend\n2024-12-23,tv,99\n2024-12-30,tv,1000\n2025-01-02,TV,200.5\n"
         "2024-12-30,Paid Search,4\n2025-01-06,Paid Search,6\n",
     ],
@@ -82,19 +81,9 @@ def test_a_faulty_plan_file_is_refused_with_the_place(tmp_path, text, message):
 
 
 def test_channels_under_a_running_test_are_frozen_when_asked(tmp_path):
-    test = {
-        "id": "t",
-        "file": "f.csv",
-        "date": "d",
-        "geo": "g",
-        "outcome": "o",
-        "design": "holdout",
-        "treated": ["a"],
-    }
-    tests = [test | {"channel": "radio", "start": date(2024, 12, 2), "end": date(2025, 1, 26)}]
-    given = {"anchors": [("tv", "pending"), ("Paid Search", "live")], "experiments": {"tests": tests}}
-    assert completed(tmp_path, {"freeze_running_tests": True}, **given).plan.frozen == ("tv", "radio")
-    assert completed(tmp_path, {}, **given).plan.frozen == ()
+    anchors = [("TV + radio", "pending"), ("Paid Search", "live")]
+    assert completed(tmp_path, {"freeze_running_tests": True}, anchors=anchors).plan.frozen == ("tv", "radio")
+    assert completed(tmp_path, {}, anchors=anchors).plan.frozen == ()
 
 
 def test_every_impossible_scenario_is_refused_before_any_fit(tmp_path):

@@ -82,7 +82,7 @@ def test_flighted_tv_locked_at_zero_counts_dark_weeks_and_keeps_past_carryover()
     assert plan.current[0] == 120
     assert plan.planned[0] == 0
     # Last week's burst goes on working under both plans, so only the plan's own three are lost.
-    # Losing its carryover, or the plan's own, would be off by a fifth. History's ROAS omits a little of its tail.
+    # Dropping either carryover would be off by a fifth. ROAS itself omits the end of history's tail.
     assert plan.gain.mean() == pytest.approx(-2 * 120, rel=0.03)
     without_last_burst = replace(panel, spend=panel.spend.copy())
     without_last_burst.spend[-1, 0, 0] = 0

@@ -17,8 +17,9 @@ from tests.plan.published import NAMES, published_run
 SCREEN = {"width": 1280, "height": 800}
 OVERLAPS = """() => [...document.querySelectorAll("svg")].flatMap(svg => {
     const frame = svg.getBoundingClientRect();
-    const labels = [...svg.querySelectorAll("text")].map(text => [text.textContent, text.getBoundingClientRect()]);
-    const apart = (a, b) => a.right <= b.left || b.right <= a.left || a.bottom <= b.top + 2 || b.bottom <= a.top + 2;
+    const labels = [...svg.querySelectorAll("text")].map(t => [t.textContent, t.getBoundingClientRect()]);
+    const apart = (a, b) => a.right <= b.left || b.right <= a.left
+        || a.bottom <= b.top + 2 || b.bottom <= a.top + 2;
     return labels.filter(([, a], i) => a.left < frame.left - 1 || a.right > frame.right + 1
         || labels.slice(0, i).some(([, b]) => !apart(a, b))).map(([words]) => words);
 })"""
@@ -122,7 +123,8 @@ def test_thirty_long_named_channels_in_geos_stay_readable(show, run):
         | {
             "roas": roas_table([fit], 0.9).assign(model="calibrated"),
             "geo_roas": geo_roas_table([fit], 0.9).assign(model="calibrated"),
-        }
+        },
+        currency="CHF",
     )
     assert page.locator(".moves tbody tr").count() == 8
     assert page.locator("#curves .panels svg").count() == 30

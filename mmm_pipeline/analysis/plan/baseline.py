@@ -34,7 +34,7 @@ def current_path(panel: Panel, settings: PlanSettings) -> Floats:
 def timing(panel: Panel, path: Floats) -> Floats:
     """(week, geo, channel): how each channel spreads one unit of money.
 
-    A channel that is dark in `path` would spread it evenly over the weeks, and over the geos as it did before.
+    A channel that is dark in `path` spreads it evenly over the weeks, and over the geos as it used to.
     """
     past = np.maximum(panel.spend, 0).sum(axis=0)
     by_geo = np.where(past.any(axis=0), past, np.nanmean(panel.outcome, axis=0)[:, None])

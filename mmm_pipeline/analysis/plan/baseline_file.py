@@ -23,7 +23,7 @@ _SHOWN = 10
 def read_baseline(path: Path, name: str, panel: Panel) -> tuple[dict[str, Any], int | None]:
     """The plan in the form that `plan.baseline` takes in mmm.yaml, and its weeks if it has dates.
 
-    The file has a column for each channel, or the columns `channel` and `spend`. `week` and `geo` are optional.
+    The file has a column for each channel, or `channel` and `spend`. `week` and `geo` are optional.
     """
     table = read_table(path, [*_DATE, "channel", *_AMOUNT, *panel.paid], name=name)
     date, geo = _first(table, _DATE), None if panel.is_national else _first(table, _GEO)
@@ -135,7 +135,8 @@ def _weeks(table: Table, column: str, panel: Panel, problems: list[str]) -> np.n
         )
     elif len(missing := np.setdiff1d(np.arange(weeks.max()), weeks)):
         problems.append(
-            f"{table.name}: there is no row for the week of {start + np.timedelta64(7 * missing[0], 'D')}. The plan "
-            f"starts on {start}, right after the data, and needs every week from then on. Write 0 for a dark week."
+            f"{table.name}: there is no row for the week of {start + np.timedelta64(7 * missing[0], 'D')}. "
+            f"The plan starts on {start}, right after the data, and needs every week from then on. Write 0 "
+            "for a dark week."
         )
     return weeks

@@ -20,15 +20,14 @@ _CURVE_CELL_DRAWS = 20_000
 
 
 def frontier_table(plan: Plan, interval: float) -> pd.DataFrame:
-    """The best plan at each total budget, with the move limits around the current mix at that budget.
+    """The most outcome at each budget, with the move limits around the current mix at that budget.
 
     Gains are over the current plan. Budgets that the floors, caps and locks rule out are left out.
     """
     fit, current = plan.fit, plan.current.sum()
-    objective = plan.settings.objective if plan.settings.fixes_budget else "outcome"
     allowed = []
     for budget in _budgets(current, plan.planned.sum()):
-        rules = plan.settings.changed({"budget": budget, "objective": objective, "scale_limits": True})
+        rules = plan.settings.changed({"budget": budget, "objective": "outcome", "scale_limits": True})
         with suppress(InputError):
             limits = plan_limits(fit.panel, plan.current_path, rules, plan.tested, fit.unmeasured)
             current_mix(limits)
@@ -38,7 +37,7 @@ def frontier_table(plan: Plan, interval: float) -> pd.DataFrame:
     before, rows = surface.total(plan.limits.current), []
     for rules, limits in allowed:
         goal = goal_of(rules, surface, limits)
-        gain = surface.total(supported(goal, best_spend(goal), rules.max_loss_chance).cells) - before
+        gain = surface.total(supported(goal, best_spend(goal, grids=2), rules.max_loss_chance).cells) - before
         rows.append(
             {
                 "budget": rules.budget,
@@ -54,7 +53,7 @@ def frontier_table(plan: Plan, interval: float) -> pd.DataFrame:
 
 
 def response_table(plan: Plan, naive: Fit, interval: float) -> pd.DataFrame:
-    """What each measured channel adds over the plan's weeks, from no spend to twice the larger of the two plans."""
+    """What each measured channel adds, from no spend to twice the larger of its current and planned spend."""
     panel = plan.fit.panel
     weekly = np.maximum(panel.spend.sum(axis=1), 0)
     larger = np.maximum(plan.current, plan.planned)
@@ -77,7 +76,7 @@ def response_table(plan: Plan, naive: Fit, interval: float) -> pd.DataFrame:
 
 
 def ranking_table(fit: Fit) -> pd.DataFrame:
-    """For each measured channel and each rank, the chance that its ROAS has that rank. Rank 1 is the highest."""
+    """The chance that each measured channel's ROAS has each rank. Rank 1 is the highest."""
     names = _measured(fit)
     ranks = (-fit.roas[:, np.isin(fit.panel.channels, names)]).argsort(axis=1).argsort(axis=1)
     chance = (ranks[..., None] == np.arange(len(names))).mean(axis=0)

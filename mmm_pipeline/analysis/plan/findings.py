@@ -19,7 +19,7 @@ _FAR_BEYOND = 0.05  # of a channel's planned spend
 
 
 def plan_findings(calibrated: Fit, naive: Fit, settings: Settings) -> Findings:
-    """The recommended plan, what the naive model's plan would cost, the frontier and the curves behind them."""
+    """The recommended plan, the cost of the naive model's plan, the frontier and the curves."""
     rules = own_rules(settings)
     plan = make_plan(calibrated, rules)
     # With the same limits the two plans differ only in what they believe.
@@ -181,7 +181,7 @@ def _geo_table(plan: Plan, marginal: Floats, gain: Floats) -> pd.DataFrame:
 
 def _plan_check(plan: Plan) -> Check:
     if not plan.target_met:
-        detail = f"The plan misses its target of {plan.settings.target:g}: the limits or the evidence stop it short."
+        detail = f"The limits or the evidence stop the plan short of its target of {plan.settings.target:g}."
         return Check("plan", "review", detail)
     if plan.move_share == 0:
         detail = (
@@ -197,7 +197,8 @@ def _plan_check(plan: Plan) -> Check:
 
 def _range_check(table: pd.DataFrame) -> Check:
     problems = [
-        f"{row['channel']}: the plan goes {amount(row[column])} {words} weekly spend on record, where the curve is a guess."
+        f"{row['channel']}: the plan goes {amount(row[column])} {words} weekly spend on record, where the "
+        "curve is a guess."
         for row in table.to_dict("records")
         for column, words in (("above_observed", "above the highest"), ("below_observed", "below the lowest"))
         if row[column] > _FAR_BEYOND * row["planned_spend"]

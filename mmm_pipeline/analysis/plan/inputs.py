@@ -1,6 +1,5 @@
 """Completes the plan's settings from the project's files, and checks them before anything is fitted."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -29,8 +28,7 @@ def with_plan_inputs(project: Project, panel: Panel, anchors: pd.DataFrame) -> S
         name: with_baseline_read(changes, project.folder, panel)
         for name, changes in settings.plan.scenarios.items()
     }
-    live = anchors.loc[anchors["status"] == "live", "channel"]
-    tested = {name for text in live for name in _channels_in(text, panel)}
+    tested = _channels_with("live", anchors, panel)
     unmeasured = Media(panel, settings.model).unmeasured
 
     def check(rules: PlanSettings) -> None:
@@ -53,7 +51,7 @@ def complete_rules(project: Project, panel: Panel, anchors: pd.DataFrame) -> Pla
     plan = own_rules(project.settings)
     changes: dict[str, Any] = {"baseline": plan.baseline}
     if plan.freeze_running_tests:
-        changes["frozen"] = tuple(dict.fromkeys([*plan.frozen, *_under_test(project, panel, anchors)]))
+        changes["frozen"] = tuple(dict.fromkeys([*plan.frozen, *_channels_with("pending", anchors, panel)]))
     return plan.changed(with_baseline_read(changes, project.folder, panel))
 
 
@@ -67,12 +65,9 @@ def with_baseline_read(changes: dict[str, Any], folder: Path, panel: Panel) -> d
     return changes | {"baseline": baseline} | ({"weeks": weeks} if weeks else {})
 
 
-def _under_test(project: Project, panel: Panel, anchors: pd.DataFrame) -> Iterator[str]:
-    declared = project.settings.experiments.tests
-    running = [test.channel for test in declared if test.status == "live" and test.last_read > panel.last_day]
-    for text in [*anchors.loc[anchors["status"] == "pending", "channel"], *running]:
-        yield from (name for name in _channels_in(text, panel) if name in panel.paid)
+def _channels_with(status: str, anchors: pd.DataFrame, panel: Panel) -> list[str]:
+    """The paid channels in the anchors of this status."""
+    from ...ledger.resolve import split_names
 
-
-def _channels_in(text: str, panel: Panel) -> list[str]:
-    return [text] if text in panel.channels else [part.strip() for part in text.split("+")]
+    texts = anchors.loc[anchors["status"] == status, "channel"]
+    return [name for text in texts for name in split_names(text, panel.paid)[0]]

@@ -228,7 +228,8 @@ def _check_reach(limits: Limits) -> None:
     if in_money > budget.high + slack:
         raise InputError(
             f"plan.channels: the floors and locks add up to {amount(in_money)} and the budget is "
-            f"{amount(budget.high)}, a gap of {amount(in_money - budget.high)}. Lower them, or raise plan.budget."
+            f"{amount(budget.high)}, a gap of {amount(in_money - budget.high)}. Lower them, or raise "
+            "plan.budget."
         )
     if (gap := max(least - budget.high, budget.low - most)) > slack:
         raise OutOfReach(

@@ -29,7 +29,7 @@ def within_reach[T](
 ) -> T:
     """`attempt` under the settings after each of the changes.
 
-    Where new money is out of the move limits' reach, and the changes leave those alone, they are scaled to it.
+    Move limits that the changes leave alone are scaled to a budget that would be out of their reach.
     """
     try:
         rules = reduce(PlanSettings.changed, changes, settings)
@@ -45,7 +45,7 @@ def within_reach[T](
 
 
 def scenario_findings(calibrated: Fit, settings: Settings) -> Findings:
-    """`scenarios` has a row like `plan_summary` for each named scenario, and `scenario_plans` their channels."""
+    """`scenarios` has a row like `plan_summary` for each one, and `scenario_plans` their channels."""
     found = {
         name: describe(scenario_plan(calibrated, own_rules(settings), changes), settings.interval).tables
         for name, changes in settings.plan.scenarios.items()

@@ -1,5 +1,6 @@
-"""Finds the spend that serves a goal best: globally on a coarse grid, then on finer ones around the answer."""
+"""Finds the best spend for a goal: globally on a coarse grid, then on finer ones around the answer."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -80,7 +81,7 @@ class Goal:
 
     @cached_property
     def _friction(self) -> Floats:
-        # Flat curves turn a tiny difference in slope into a full move, so each move pays for its slope's noise.
+        # Flat curves turn a tiny difference in slope into a full move, so a move pays for that noise.
         low, high = search_range(self.limits)
         width = np.where(high > low, high - low, np.inf)
         slope = (self.surface.by_cell(high) - self.surface.by_cell(low)) / width
@@ -94,27 +95,32 @@ def search_range(limits: Limits) -> tuple[Floats, Floats]:
     return limits.low, np.minimum(limits.high, limits.low + max(limits.budget.high - limits.low.sum(), 0))
 
 
-def best_spend(goal: Goal) -> Floats:
-    """Never worse than the goal's reference. A cautious goal is closed in on by cutting planes."""
-    best, best_value = goal.reference, goal.value(goal.reference)
-    cuts = [replace(goal, caution=0).series(best)]
+def best_spend(goal: Goal, grids: int | None = None) -> Floats:
+    """Never worse than the goal's reference. Fewer `grids` give a coarser answer sooner."""
+    best, cuts = goal.reference, [replace(goal, caution=0).series(goal.reference)]
     low, high = search_range(goal.limits)
-    for segments in _grids(goal.limits):
+    for segments in _grids(goal.limits)[:grids]:
         nodes = np.linspace(low, high, segments + 1)
-        centre = best
-        for _ in range(_MAX_CUTS):
-            spend = maximise(nodes, goal.values(np.array(cuts), nodes), goal.limits.sums, goal.surplus(nodes))
-            if spend is None:
-                return best
-            if (value := goal.value(spend)) > best_value:
-                best, best_value = spend, value
-            centre = best if goal.caution else spend
-            series = goal.series(spend)
-            if any(np.array_equal(series, cut) for cut in cuts):
-                break
-            cuts.append(series)
-        low, high = _around(centre, nodes, goal.limits)
+        tried = list(_add_cuts(goal, nodes, cuts)) if goal.caution else []
+        spend = maximise(nodes, goal.values(np.array(cuts), nodes), goal.limits.sums, goal.surplus(nodes))
+        if spend is None:
+            break
+        best = max([best, spend, *tried], key=goal.value)
+        low, high = _around(best if goal.caution else spend, nodes, goal.limits)
     return best
+
+
+def _add_cuts(goal: Goal, nodes: Floats, cuts: list[Floats]) -> Iterator[Floats]:
+    """Cutting planes: a cautious goal is the lowest of many weighted means, and each trial finds one more."""
+    for _ in range(_MAX_CUTS):
+        spend = maximise(nodes, goal.values(np.array(cuts), nodes), goal.limits.sums, relaxed=True)
+        if spend is None:
+            return
+        yield spend
+        series = goal.series(spend)
+        if any(np.array_equal(series, cut) for cut in cuts):
+            return
+        cuts.append(series)
 
 
 def current_mix(limits: Limits, total: float | None = None) -> Floats:
@@ -156,6 +162,7 @@ def _conflict(limits: Limits) -> str:
         return f"plan.groups: no plan meets all of these at once: {names}. Ease one of them."
     gap = max(least.sum() - limits.budget.high, limits.budget.low - most.sum())
     return (
-        f"plan.groups: these limits ({names}) allow a total of {amount(least.sum())} to {amount(most.sum())}, and "
-        f"the budget is {amount(limits.budget.high)}, a gap of {amount(gap)}. Ease them, or change the budget."
+        f"plan.groups: these limits ({names}) allow a total of {amount(least.sum())} to "
+        f"{amount(most.sum())}, and the budget is {amount(limits.budget.high)}, a gap of {amount(gap)}. "
+        "Ease them, or change the budget."
     )

@@ -144,7 +144,7 @@ def _show(answer: "WhatIf", frontier: bool) -> None:
     if frontier:
         print_table(answer.frontier.dropna(axis="columns", how="all"), "Gain at other budgets")
     out.print(headline(summary, channels, units), style="bold")
-    for point in (gain_point(summary, units), certainty_point(summary)):
+    for point in (gain_point(summary, units), certainty_point(summary, channels)):
         out.print(f"{point.title}: {point.figure}. {point.detail}")
     if summary["binding_limits"]:
         out.print(f"Limits on sums that hold the plan: {summary['binding_limits']}.")

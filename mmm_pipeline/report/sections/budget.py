@@ -22,9 +22,10 @@ def plan(run: Run) -> Iterator[Block]:
         return
     summary, channels = rows_of(summaries)[0], channels.sort_values("planned_spend", ascending=False)
     yield Text(
-        f"The plan seeks {_aim(summary, units)}. Each channel keeps its timing. Marginal {units.return_name} is "
-        f"{'the cost of the next one' if units.counts else 'the return on the next unit of money'}, and is what "
-        "decides a move: a channel with a good average can be saturated."
+        f"The plan seeks {_aim(summary, units)}. Each channel keeps its timing. Marginal "
+        f"{units.return_name} is "
+        f"{'the cost of the next one' if units.counts else 'the return on the next unit of money'}, and is "
+        "what decides a move: a channel with a good average can be saturated."
     )
     marginal = f"Marginal {units.return_name}"
     columns = [
@@ -34,7 +35,7 @@ def plan(run: Run) -> Iterator[Block]:
         figures(f"Effect on {units.outcome_name}", "gain", units.outcome, signed=True),
         figures(f"{marginal} before", "marginal_roas_before", units.of_return),
         figures(f"{marginal} after", "marginal_roas_after", units.of_return),
-        words("Held by", "limit", lambda rule: "" if rule == "none" else rule),
+        words("Limit reached", "limit", lambda rule: "" if rule == "none" else rule),
         Column("Weekly spend outside the record", lambda row: _beyond(row, units)),
         figures("Naive model's plan", "naive_planned_spend", units.money),
     ]
@@ -43,7 +44,7 @@ def plan(run: Run) -> Iterator[Block]:
         yield Text(f"These limits on sums also hold the plan: {summary['binding_limits']}.")
     yield Figure(_marginal_chart(run, channels), key="plan")
     if "naive_cost" in summary:
-        yield Text(_naive_cost(summary, units), "What a usual MMM would advise")
+        yield Text(_naive_cost(summary, channels, units), "What a usual MMM would advise")
     if (by_geo := run.get("plan_geos")) is not None:
         columns = [words("Geo", "geo"), words("Channel", "channel"), *_spend_columns(units)]
         columns.append(figures("Change", "change", units.money, signed=True))
@@ -92,8 +93,9 @@ def curves(run: Run) -> Iterator[Block]:
     if points is None or channels is None:
         return
     yield Text(
-        f"Spend over the plan's weeks is along the bottom, and the {units.outcome_name} that it adds is up the side, "
-        f"carryover included. The band is the {units.interval} interval. Each chart has its own scales."
+        f"Spend over the plan's weeks is along the bottom, and the {units.outcome_name} that it adds is up "
+        f"the side, carryover included. The band is the {units.interval} interval. Each chart has its own "
+        "scales."
     )
     panels = [
         _response_chart(own, row, units)
@@ -166,16 +168,18 @@ def _aim(summary: Row, units: Units) -> str:
     }[summary["objective"]]
 
 
-def _naive_cost(summary: Row, units: Units) -> str:
-    if summary["naive_cost_low"] == summary["naive_cost_high"] == 0:
-        return "The naive model, which ignores the experiments, recommends the same plan."
+def _naive_cost(summary: Row, channels: pd.DataFrame, units: Units) -> str:
+    if (channels["naive_planned_spend"] - channels["planned_spend"]).abs().sum() <= 0.002 * summary[
+        "planned_spend"
+    ]:
+        return "The naive model, which takes history at face value, recommends much the same plan."
     claimed, real = (units.outcome(summary[key], signed=True) for key in ("naive_claimed_gain", "naive_gain"))
     cost, low, high = (
         units.outcome(-summary[f"naive_cost{end}"], signed=True) for end in ("", "_high", "_low")
     )
     net = ", net of the change in spend" * (summary["objective"] in ("profit", "target_marginal_roas"))
     return (
-        f"The naive model ignores the experiments. Under the same limits, its plan promises {claimed} "
+        f"The naive model takes history at face value. Under the same limits, its plan promises {claimed} "
         f"{'' if units.counts else 'in '}{units.outcome_name}, but by the calibrated model it brings {real}. "
         f"Following it in place of the recommended plan would mean {cost} ({low} to {high}){net}."
     )

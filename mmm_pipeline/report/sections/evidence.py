@@ -39,13 +39,13 @@ def experiments(run: Run) -> Iterator[Block]:
     yield table(anchors, [*NAMING, dates, RESULT, words("Status", "status"), words("Why", "reason")])
     if (audit := run.get("anchor_audit")) is not None:
         yield Text(
-            "The model replays each experiment as it was run. Its weight is its share of what the model knows of that "
-            "result; the rest comes from history and the other experiments.",
+            "The model replays each experiment as it was run. Its weight is its share of what the model "
+            "knows of that result; the rest comes from history and the other experiments.",
             "How each one was used",
         )
         columns = [
             NAMING[0],
-            RESULT,
+            RESULT._replace(title="Result ± error as used"),
             intervals("Calibrated model", "predicted", number),
             figures("Naive model", "predicted_naive", number),
             figures("Weight", "weight", percent),
@@ -74,14 +74,15 @@ def causal(run: Run) -> Iterator[Block]:
     if (audit := run.get("anchor_audit")) is None:
         if "anchor_audit" in run.tables:
             yield Text(
-                "Unknown. Only an experiment can show whether the model has cause and effect right, and none is live. "
-                "A close fit to past sales is no evidence of it."
+                "Unknown. Only an experiment can show whether the model has cause and effect right, and "
+                "none is live. A close fit to past sales is no evidence of it."
             )
         return
     yield Text(
-        "Only experiments can answer this. Each is left out in turn, and the model predicts its result from the rest. "
-        f"Of {counted(len(audit), 'result')}, {(~audit['conflict'].astype(bool)).sum()} agreed with that prediction. "
-        "A wide interval means that history says little, and that the experiment was needed."
+        "Only experiments can answer this. Each is left out in turn, and the model predicts its result "
+        f"from the rest. Of {counted(len(audit), 'result')}, {(~audit['conflict'].astype(bool)).sum()} "
+        "agreed with that prediction. A wide interval means that history says little, and that the "
+        "experiment was needed."
     )
     marks = [mark for row in rows_of(audit) for mark in _held_out_marks(row)]
     title = "Predicted minus measured, in standard errors of the experiment"
@@ -95,9 +96,9 @@ def next_test(run: Run) -> Iterator[Block]:
         return
     units = run.units
     yield Text(
-        "Channels in the order in which a test would help most: much money, and much doubt of its return."
+        "Channels in the order in which a test would help most: those with much money in them and much doubt."
     )
-    columns = [words("Channel", "channel"), words("Last tested", "last_read", day), words("Advice", "advice")]
+    columns = [words("Channel", "channel"), words("Advice", "advice")]
     ranked = ranked.sort_values("rank")
     yield table(ranked.head(5), columns)
     if len(ranked) > 5:
@@ -113,16 +114,19 @@ def next_test(run: Run) -> Iterator[Block]:
             figures(f"Cost in {units.outcome_name}", "lost_outcome", units.outcome),
             figures("Power", "power", percent),
             figures("Interval narrows by", "roas_narrowing", percent),
-            words("Note", "note"),
+            words("Too weak", "too_weak", yes_no),
         ]
         yield table(designs, columns)
+        notes = [*columns[:2], words("Geos to treat", "treated_geos"), words("Note", "note")]
+        yield table(designs, notes, "Geos and notes for each design")
 
 
 def sensitivity(run: Run) -> Iterator[Block]:
     units, name = run.units, run.units.return_name
     if (scaled := run.get("sensitivity")) is not None:
         yield Text(
-            f"Each channel's {name} and planned spend, had the experiments' errors been smaller or larger than stated.",
+            f"Each channel's {name} and planned spend, had the experiments' errors been smaller or larger "
+            "than stated.",
             "To the experiments' errors",
         )
         cells = scaled.assign(
@@ -138,7 +142,8 @@ def sensitivity(run: Run) -> Iterator[Block]:
         yield table(scaled.sort_values(["channel", "error_scale"]), columns, "With intervals")
     if (specifications := run.get("specifications")) is not None:
         yield Text(
-            f"{name} under other curves, forms and lags. A star marks a value outside the model's own interval.",
+            f"{name} under other curves, forms and lags. A star marks a value outside the model's own "
+            "interval.",
             "To the model's form",
         )
         said = [
@@ -148,8 +153,8 @@ def sensitivity(run: Run) -> Iterator[Block]:
         yield _crossed(specifications.assign(cell=said), "specification")
     if (slopes := run.get("level_slope")) is not None:
         yield Text(
-            "A shortcut would rescale the naive model's curves to the experiments. The calibrated model refits them, "
-            "which can change the slope as well as the level, and so the plan.",
+            "A shortcut would rescale the naive model's curves to the experiments. The calibrated model "
+            "refits them, which can change the slope as well as the level, and so the plan.",
             "To refitting the curves",
         )
         columns = [
@@ -172,8 +177,8 @@ def _credit(run: Run) -> Iterator[Block]:
         return
     outcome = run.units.outcome
     yield Text(
-        "Credit that leaves one channel must go somewhere: to other channels, or to the baseline. If it lands on "
-        "untested channels, their figures may be inflated.",
+        "Credit that leaves one channel must go somewhere: to other channels, or to the baseline. If it "
+        "lands on untested channels, their figures may be inflated.",
         "Where the credit moved",
     )
     columns = [

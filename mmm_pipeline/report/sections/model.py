@@ -17,8 +17,9 @@ def predictive(run: Run) -> Iterator[Block]:
     if backtests is None and fitted is None:
         return
     yield Text(
-        f"A model can predict {units.outcome_name} well and still credit the wrong channels. So these scores can show "
-        "that a model is broken, but must never be used to choose between the naive model and the calibrated one."
+        f"A model can predict {units.outcome_name} well and still credit the wrong channels. So these "
+        "scores can show that a model is broken, but must never be used to choose between the naive model "
+        "and the calibrated one."
     )
     scores = [
         words("Model", "model"),
@@ -53,8 +54,8 @@ def priors(run: Run) -> Iterator[Block]:
     units = run.units
     if (learned := run.get("prior_posterior")) is not None:
         yield Text(
-            "The prior is what the model allowed before it saw any data, and the posterior is what it concluded. "
-            "Where the two look alike, the answer is an assumption."
+            "The prior is what the model allowed before it saw any data, and the posterior is what it "
+            "concluded. Where the two look alike, the answer is an assumption."
         )
         roas = learned[learned["parameter"] == "roas"]
         if (returns := run.get("roas")) is not None:

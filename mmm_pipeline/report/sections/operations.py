@@ -22,7 +22,9 @@ _RESTATEMENTS_SHOWN = 100
 
 def changes(run: Run) -> Iterator[Block]:
     units = run.units
-    if (found := run.get("changes")) is not None:
+    if (found := run.get("changes")) is not None and not found["change"].any():
+        yield Text("Every return and every planned spend is as in the published run.")
+    elif found is not None:
         yield Text(
             "How each figure differs from the published run's, and why. The causes add up to the change."
         )
@@ -41,8 +43,8 @@ def changes(run: Run) -> Iterator[Block]:
             yield table(own, columns + [figures(name, key, say, signed=True) for key, name in causes.items()])
     if (restated := run.get("restatements")) is not None:
         yield Text(
-            f"{counted(len(restated), 'figure')} in {counted(restated['week'].nunique(), 'past week')} changed in the "
-            "source files. This run uses the new values, and the old ones stay on record.",
+            f"{counted(len(restated), 'figure')} in {counted(restated['week'].nunique(), 'past week')} "
+            "changed in the source files. This run uses the new values, and the old ones stay on record.",
             "Restated history",
         )
         columns = [
@@ -62,9 +64,9 @@ def track_record(run: Run) -> Iterator[Block]:
     if (weeks := run.get("track_record_weeks")) is not None:
         freshest = weeks.sort_values("weeks_ahead").drop_duplicates("week")
         yield Text(
-            f"Published models have since met {counted(len(freshest), 'week')} that they had not seen. They missed by "
-            f"{percent(freshest['error_share'].abs().mean())} on average, and their {run.units.interval} intervals held "
-            f"{percent(freshest['covered'].mean())} of those weeks."
+            f"Published models have since met {counted(len(freshest), 'week')} that they had not seen. They "
+            f"missed by {percent(freshest['error_share'].abs().mean())} on average, and their "
+            f"{run.units.interval} intervals held {percent(freshest['covered'].mean())} of those weeks."
         )
         if len(freshest) > 2:
             yield Figure(weekly_chart(run, freshest, "Forecast at the time"))
@@ -80,7 +82,8 @@ def checks(run: Run) -> Iterator[Block]:
     columns = [words("Status", "status"), words("Check", "check"), words("Detail", "detail")]
     if len(found):
         yield Text(
-            f"{passed.sum()} of {counted(len(found), 'check')} passed. A fail holds the run; a review does not."
+            f"{passed.sum()} of {counted(len(found), 'check')} passed. A fail holds the run; a review does "
+            "not."
         )
     if not passed.all():
         yield table(found[~passed].sort_values("status", kind="stable"), columns)

@@ -43,8 +43,9 @@ def returns(run: Run) -> Iterator[Block]:
         else f"the {units.outcome_name} that a channel caused, over its spend"
     )
     yield Text(
-        f"{name} is {meaning}, in the whole modelled period. The naive model is a usual MMM, which takes history at "
-        "face value. The calibrated model also fits the experiments, and allows that spend may follow demand."
+        f"{name} is {meaning}, in the whole modelled period. The naive model is a usual MMM, which takes "
+        "history at face value. The calibrated model also fits the experiments, and allows that spend may "
+        "follow demand."
     )
     marks = run.return_marks(naive, "roas", NAIVE) + run.return_marks(paid, "roas", CALIBRATED)
     marks = [mark for mark in [*marks, *_experiment_marks(run)] if mark.row in set(paid["channel"])]
@@ -81,8 +82,8 @@ def decomposition(run: Run) -> Iterator[Block]:
     media = weekly["channel"]
     without = weekly.drop(columns=["channel", "noise"], errors="ignore").sum(axis=1)
     yield Text(
-        f"The calibrated model credits media with {percent(media.sum() / own['value'].sum())} of {units.outcome_name}. "
-        "The rest would have come without it."
+        f"The calibrated model credits media with {percent(media.sum() / own['value'].sum())} of "
+        f"{units.outcome_name}. The rest would have come without it."
     )
     series = [
         Series(Style("Added by media", BLUE, "band"), weekly.index, without, without, without + media),
@@ -106,7 +107,7 @@ def _part_totals(run: Run, parts: pd.DataFrame, only: pd.Series | None = None, f
         shares = shares[shares["part"].isin(only)]
     columns = [
         words("Part", "part"),
-        figures("Total", "total", run.units.outcome),
+        figures("Mean total", "total", run.units.outcome),
         figures("Share, calibrated", "calibrated", percent),
         figures("Share, naive", "naive", percent),
     ]
@@ -134,8 +135,8 @@ def geos(run: Run) -> Iterator[Block]:
     order = own.groupby("geo")["spend"].sum().sort_values(ascending=False).index
     roas = own.pivot(index="geo", columns="channel", values="roas").loc[order]
     yield Text(
-        f"Calibrated {units.return_name} in each geo, the largest spender first. Darker is better within a channel. "
-        "Geos are pooled, so small ones lean toward the rest; the workbook has the intervals."
+        f"Calibrated {units.return_name} in each geo, the largest spender first. Darker is better within a "
+        "channel. Geos are pooled, so small ones lean toward the rest; the workbook has the intervals."
     )
     spread = (roas.max() - roas.min()).replace(0, np.nan)
     yield _shaded("Geo", roas.map(units.of_return), (0.7 * (roas - roas.min()) / spread).fillna(0))
