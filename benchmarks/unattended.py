@@ -1,8 +1,12 @@
 """With the real daemon and servers: the schedule publishes, and a new anchor leads to a refit.
 
-python -m benchmarks.unattended
+That refit is killed, to see that Dagster tries it again.
+
+    python -m benchmarks.unattended
 """
 
+import os
+import signal
 import tempfile
 import time
 from datetime import datetime, timedelta
@@ -41,10 +45,19 @@ def main():
                 lambda: second.id in str(ui.graphql("{ assetNodes { assetKey { path } } }")), 60, "the graph"
             )
             print(f"A new anchor showed in the graph after {time.perf_counter() - edited:.0f} s.", flush=True)
-            run = ui.finished_run(2, 600)
+            tags = wait_for(
+                lambda: [run["tags"] for run in ui.runs()[1:] if "mmm/refit" in run["tags"]], 600, "it"
+            )[0]
+            print(
+                f"Its refit started after {time.perf_counter() - edited:.0f} s, and is now killed.",
+                flush=True,
+            )
+            os.kill(int(tags["mmm/process"].split(":")[1]), signal.SIGKILL)
+            assert ui.finished_run(2, 600)["status"] == "FAILURE"
+            run = ui.finished_run(3, 600)
             assert (run["status"], run["tags"]["dagster/sensor_name"]) == ("SUCCESS", "anchor_changes")
             assert len(published_run(company.project).anchors()) == 2
-            print(f"Its refit was published after {time.perf_counter() - edited:.0f} s.", flush=True)
+            print(f"The retry was published after {time.perf_counter() - edited:.0f} s.", flush=True)
 
             with browser_page() as page:
                 compared = ui.compare_in_mlflow(page, "roas/display")

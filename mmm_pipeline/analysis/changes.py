@@ -135,10 +135,13 @@ def _solve(basis: Basis, last: Solved, now: Solved) -> Solved | None:
         if fit is None:
             anchors = [anchor for anchor in basis.anchors if _suits(anchor, basis)]
             fit = fit_model(basis.panel, basis.settings.model, anchors, calibrated=True)
-        planned = make_plan(fit, basis.settings.plan).planned
     except InputError:
         return None
-    return Solved(basis, fit, pd.Series(planned, list(fit.panel.channels)))
+    try:
+        planned = pd.Series(make_plan(fit, basis.settings.plan).planned, list(fit.panel.channels))
+    except InputError:  # Last week's limits can contradict this week's spend; its ROAS still counts.
+        planned = last.planned_spend
+    return Solved(basis, fit, planned)
 
 
 def _suits(anchor: Anchor, basis: Basis) -> bool:

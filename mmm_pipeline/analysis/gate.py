@@ -13,6 +13,7 @@ from ..results import Check
 
 RECENT_WEEKS = 13
 _HEADROOM = 1.5  # on the wildest week that the history has
+_MATERIAL = 0.01  # of a usual week's total
 _SPEND_PEAKS = 5
 _NAMED = 5
 
@@ -69,11 +70,14 @@ def new_weeks_check(panel: Panel, trusted: Panel | None, settings: GateSettings)
 def _outcome_problems(panel: Panel, trusted: Panel, max_ratio: float) -> Iterator[str]:
     now, before = _outcomes(panel), _outcomes(trusted)
     known = before.reindex(index=now.index, columns=now.columns)
-    ratios, seen = _against_recent(now), _against_recent(before).reindex(columns=now.columns)
+    ratios, seen = now / _recent(now), (before / _recent(before)).reindex(columns=now.columns)
     # A business with a Black Friday has had such a week before, and a small geo has had empty ones.
     highest = np.fmax(max_ratio, _HEADROOM * seen.max())
     lowest = np.fmin(1 / max_ratio, seen.min() / _HEADROOM)
     odd = (ratios.gt(highest) | ratios.lt(lowest)) & ~np.isclose(now, known)
+    # A geo with a handful of sales has wild weeks, which do the total no harm.
+    usual = _recent(now)
+    odd &= (now - usual).abs().gt(_MATERIAL * usual[""], axis=0)
     for week, flags in odd[odd.any(axis=1)].iterrows():
         geo = flags.idxmax()
         yield (
@@ -90,9 +94,9 @@ def _outcomes(panel: Panel) -> pd.DataFrame:
     return pd.DataFrame(columns, index=panel.weeks)
 
 
-def _against_recent(outcomes: pd.DataFrame) -> pd.DataFrame:
-    recent = outcomes.rolling(RECENT_WEEKS, min_periods=4).median().shift()
-    return outcomes / recent.where(recent > 0)
+def _recent(outcomes: pd.DataFrame) -> pd.DataFrame:
+    median = outcomes.rolling(RECENT_WEEKS, min_periods=4).median().shift()
+    return median.where(median > 0)
 
 
 def _spend_problems(panel: Panel, trusted: Panel) -> Iterator[str]:

@@ -13,6 +13,7 @@ import typer
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 from ..config import Project
+from ..errors import InputError
 from .console import err, notify, print_table
 
 if TYPE_CHECKING:
@@ -57,6 +58,8 @@ def storage_faults() -> Iterator[None]:
     """A full or read-only disk gets a message and exit code 1, since the input is not at fault."""
     try:
         yield
+    except InputError:
+        raise
     except Exception as error:
         cause: BaseException | None = error
         while cause and not isinstance(cause, OSError | sqlite3.OperationalError):

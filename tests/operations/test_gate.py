@@ -61,6 +61,11 @@ def test_a_slip_in_one_geo_of_many_names_the_geo():
     assert found.status == "fail" and 'geo "d"' in found.detail
 
 
+def test_an_empty_week_in_a_tiny_geo_passes():
+    tiny = scaled(steady(geos=("city", "village")), "outcome", (slice(None), 1), 0.003)
+    assert verdict(scaled(tiny, "outcome", (-1, 1), 0)).status == "pass"
+
+
 def test_an_excluded_week_and_a_bigger_campaign_pass_but_spend_in_cents_does_not():
     assert verdict(scaled(steady(), "outcome", -1, np.nan)).status == "pass"
     assert verdict(scaled(steady(), "spend", (-1, 0, 0), 4)).status == "pass"

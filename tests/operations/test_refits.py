@@ -3,7 +3,9 @@ from datetime import timedelta
 
 import numpy as np
 import pytest
+from typer.testing import CliRunner
 
+from mmm_pipeline.cli.main import app
 from mmm_pipeline.errors import InputError
 from mmm_pipeline.ingest import read_project
 from mmm_pipeline.model import Fit
@@ -144,11 +146,29 @@ def test_a_run_as_of_a_past_day_equals_the_run_made_then_and_displaces_nothing(r
         assert (past.run.folder / f"{table}.csv").read_bytes() == (first.folder / f"{table}.csv").read_bytes()
 
 
+def test_a_backfill_of_a_new_project_is_a_chain_of_weekly_runs_and_is_not_done_twice(unrun, tmp_path):
+    company = unrun.copy_to(tmp_path / "project")
+    for _ in range(2):
+        result = CliRunner().invoke(app, ["backfill", str(company.folder), "--from", "2024-11-27"])
+        assert result.exit_code == 0, result.output
+    first, second = stored_runs(company.project)
+    assert [len(run.table("panel")) for run in (first, second)] == [99, 100]
+    assert second.record.compared_with == first.id and company.whole_latest() == second.id
+
+
+def test_a_missing_data_file_is_bad_input_and_no_fault_of_the_disk(company):
+    (company.folder / "data" / "sales.csv").unlink()
+    error = CliRunner().invoke(app, ["run", str(company.folder)]).exception
+    assert isinstance(error, InputError) and "data/sales.csv" in str(error)
+
+
 def test_a_past_run_is_rebuilt_exactly_with_the_users_files_gone(company):
     original = published_run(company.project)
     for name in ("data/sales.csv", "data/spend.csv", "anchors.csv"):
         (company.folder / name).unlink()
-    rebuilt = by_hand.rebuild(company.project, original, print)
-    assert rebuilt.action == "archived" and rebuilt.run.table_names == original.table_names
+    result = CliRunner().invoke(app, ["rebuild", str(company.folder), "--run", original.id[-6:]])
+    assert "identical" in result.stdout and company.whole_latest() == original.id
+    rebuilt = stored_runs(company.project)[-1]
+    assert rebuilt.record.rebuilds == original.id and rebuilt.table_names == original.table_names
     for table in original.table_names:
-        assert rebuilt.run.table(table).equals(original.table(table)), table
+        assert rebuilt.table(table).equals(original.table(table)), table
