@@ -90,7 +90,7 @@ class Design:
         rotation, loading = geo_rotation(own_noise / np.exp(np.log(own_noise).mean()))
         return SimpleNamespace(
             # Adding back what the first estimate of demand took out centres the coefficients' priors on zero.
-            target=share + log_demand - LEVEL_MEAN,
+            target=share + self.drivers.shared_demand_at(self.drivers.values) - LEVEL_MEAN,
             demand=demand,
             # The most that media can explain. The floor is for weeks of closure or refunds.
             ceiling=(np.maximum(share, 0.3) * demand).sum(axis=0),

@@ -14,6 +14,7 @@ from ..panel import Floats, Panel
 DAYS_A_YEAR = 365.25
 # Predicted demand stays within this factor of the geo's mean, whatever a future control may hold.
 _DEMAND_RANGE = 20.0
+_GEO_RIDGE_WEEKS = 26
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +44,17 @@ class Drivers:
     def log_demand_at(self, values: Floats) -> Floats:
         """(geo, week): a first estimate of demand, by which the model scales its baseline, noise and media."""
         limit = np.log(_DEMAND_RANGE)
-        return np.clip(np.tensordot(self._demand_coefficients, values, 1), -limit, limit)
+        return np.clip(self._shared_demand(values) + self._own_demand(values), -limit, limit)
+
+    def shared_demand_at(self, values: Floats) -> Floats:
+        """The part of `log_demand_at` that is the same function in all geos. The model estimates it anew."""
+        return self.log_demand_at(values) - self._own_demand(values)
+
+    def _shared_demand(self, values: Floats) -> Floats:
+        return np.tensordot(self._demand_coefficients, values, 1) * (self.settings.form != "additive")
+
+    def _own_demand(self, values: Floats) -> Floats:
+        return np.einsum("gp,pgt->gt", self._geo_departures, values)
 
     def regress(self, series: Floats, known: np.ndarray) -> Floats:
         """The terms' coefficients for a (geo, week) series, over its `known` cells, with a mean for each geo."""
@@ -59,10 +70,24 @@ class Drivers:
 
     @cached_property
     def _demand_coefficients(self) -> Floats:
-        if self.settings.form == "additive":
-            return np.zeros(len(self.terms))
+        return self.regress(self._log_outcome, ~np.isnan(self._log_outcome))
+
+    @cached_property
+    def _geo_departures(self) -> Floats:
+        """(geo, term): how each geo answers the drivers differently. Left out, a channel would stand in for it."""
+        known = ~self.panel.excluded
+        left = (self._log_outcome - np.tensordot(self._demand_coefficients, self.values, 1))[:, known]
+        # What all geos have left in a week is national, and no departure.
+        left -= left.mean(axis=0)
+        terms = self.values[..., known].transpose(1, 0, 2)
+        terms = terms - terms.mean(axis=-1, keepdims=True)
+        gram = terms @ terms.mT + _GEO_RIDGE_WEEKS * np.eye(len(self.terms))
+        return np.linalg.solve(gram, terms @ left[..., None])[..., 0]
+
+    @cached_property
+    def _log_outcome(self) -> Floats:
         share = (self.panel.outcome / np.nanmean(self.panel.outcome, axis=0)).T
-        return self.regress(np.log(np.maximum(share, 1 / _DEMAND_RANGE)), ~np.isnan(share))
+        return np.log(np.maximum(share, 1 / _DEMAND_RANGE))
 
     @cached_property
     def _standardisation(self) -> tuple[Floats, Floats]:

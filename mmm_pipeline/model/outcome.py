@@ -78,7 +78,7 @@ def simulate(fit: Posterior) -> Floats:
     share = (
         np.linalg.inv(data.rotation) @ rng.normal(0, sd) @ data.basis.T
         + LEVEL_MEAN
-        - design.drivers.log_demand
+        - design.drivers.shared_demand_at(design.drivers.values)
     )
     share += np.tensordot(rng.normal(0, scale), design.linear.values, 1)
     if "signed_effect" in values:
@@ -129,7 +129,7 @@ def forecast(fit: Posterior, coming: Panel, observed: bool) -> Floats:
     terms = design.linear.at(*both)[..., len(design.panel.weeks) :]
     if not observed:
         terms[[term.kind == "bias" for term in design.linear.terms]] = 0
-    share = LEVEL_MEAN - cells.log_demand + np.tensordot(found.coefficients, terms, 1)
+    share = LEVEL_MEAN - design.drivers.shared_demand_at(drivers) + np.tensordot(found.coefficients, terms, 1)
     share += _continued(fit, found.left, len(coming.weeks))
     if "signed_effect" in fit.values:
         share += np.tensordot(fit.values["signed_effect"], design.linear.signed(drivers), 1)

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable
-from functools import cache
 from statistics import NormalDist
 
 import numpy as np
@@ -52,18 +51,18 @@ def knots_of(name: str, settings: ModelSettings, channel: str | None = None) -> 
 
 
 def stated_knots(name: str, prior: PriorSetting) -> Floats:
+    top = 1.0 if name in FRACTIONS else np.inf
     if prior.between is None:
-        quantiles = _quantiles(json.dumps(prior.distribution, sort_keys=True))
-        low, high = quantiles[[len(KNOTS) // 8, -1 - len(KNOTS) // 8]]
-    else:
-        low, high = prior.between
-    if low < 0 or (name in FRACTIONS and high > 1):
-        allowed = "between 0 and 1" if name in FRACTIONS else "above 0"
-        raise InputError(
-            f"mmm.yaml: the prior on {name} reaches from {low:.3g} to {high:.3g}. Keep it {allowed}."
+        from .distributions import quantiles
+
+        levels = tuple(NormalDist().cdf(knot) for knot in KNOTS)
+        return _unconstrained(
+            name, quantiles(name, json.dumps(prior.distribution, sort_keys=True), levels, top)
         )
-    if prior.between is None:
-        return _unconstrained(name, np.maximum(quantiles, _EDGE * high))
+    if prior.between[1] > top:
+        raise InputError(
+            f"mmm.yaml: the prior on {name} reaches {prior.between[1]:g}. Keep it between 0 and 1."
+        )
     ends = _unconstrained(name, np.array(prior.between))
     return ends.mean() + (ends[1] - ends[0]) / 2 / NormalDist().inv_cdf((1 + prior.mass) / 2) * KNOTS
 
@@ -80,21 +79,3 @@ def _unconstrained(name: str, values: Floats) -> Floats:
         return np.log(values)
     values = np.clip(values, _EDGE, 1 - _EDGE)
     return np.log(values / (1 - values))
-
-
-@cache
-def _quantiles(description: str) -> Floats:
-    """Of a `Prior`, at each knot. One with priors on its own parameters is read off its draws."""
-    import pymc as pm
-    from pymc_extras.deserialize import deserialize
-    from pymc_marketing import model_config  # noqa: F401 (registers the flat form of a Prior)
-
-    levels = np.array([NormalDist().cdf(knot) for knot in KNOTS])
-    try:
-        prior = deserialize(json.loads(description))
-        with pm.Model(coords={"channel": [0], "geo": [0]}):
-            variable = prior.create_variable("prior")
-        draws = pm.draw(variable, 1, random_seed=0, mode="FAST_COMPILE")
-        return np.quantile(draws, levels)
-    except Exception as error:
-        raise InputError(f"mmm.yaml: the prior {description} cannot be read: {error}") from error
