@@ -120,6 +120,7 @@ def time_large_readout(folder):
     ]
     for method in ("tbr", "synthetic"):
         print(f"200 geos x 735 days, {method}: {seconds(*command, '--method', method):.1f} s")
+    seconds("demo", folder / "warm")  # so that the timed run compiles nothing
     seconds("demo", folder / "demo", "--no-run")
     print(f"mmm run of the demo: {seconds('run', folder / 'demo'):.1f} s")
 

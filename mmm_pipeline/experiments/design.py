@@ -143,6 +143,8 @@ def _assess(fit: Fit, index: int, test: Rehearsal, choices: Choices) -> dict[str
 
 
 def _notes(test: Rehearsal, market: Market, settling: int, too_weak: bool) -> str:
+    if not test.spend:
+        return "The channel has run too little of late to rehearse a test on. Wait for some weeks of spend."
     notes = []
     if too_weak:
         notes.append(

@@ -178,3 +178,11 @@ def test_commands_that_run_at_once_lose_no_row_and_load_no_sampler(project, path
     running = [subprocess.Popen([*command, "--id", name, "--estimate", name]) for name in "123"]
     assert [process.wait() for process in running] == [0, 0, 0]
     assert sorted(row.id for row in read_rows(project)) == ["1", "2", "3", "old", "other"]
+
+
+def test_a_holdout_typed_with_a_minus_is_added_with_a_warning_and_then_held(path, anchors):
+    slip = ("--metric", "lift", "--estimate", "-60000", "--se", "10000", "--spend", "30000")
+    assert (
+        "Check its sign" in anchors("add", *NEW, *slip, "--start", "2024-09-02", "--end", "2024-10-13").stderr
+    )
+    assert CliRunner().invoke(app, ["check"]).exit_code == 3
