@@ -59,6 +59,8 @@ def first_screen(run: Run) -> FirstScreen | None:
         if others
         else ""
     )
+    if run.get("plan_geos") is not None and summary["verdict"] == "move":
+        rest += f" Counting moves between geos, {units.money(summary['moved'])} changes place."
     return FirstScreen(headline(summary, plan, units), period, points, _moves(run, shown), rest)
 
 

@@ -46,11 +46,12 @@ def gain_point(summary: Row, units: Units) -> Point:
         return Point("What it gains", "No change", f"Spend stays at {units.money(summary['current_spend'])}.")
     gain, low, high = (units.outcome(summary[key], signed=True) for key in ("gain", "gain_low", "gain_high"))
     detail = f"Expected change in {units.outcome_name}, {units.interval} likely between {low} and {high}."
+    figure = f"{gain} {units.outcome_name}" if units.counts else gain
     if pd.notna(summary["profit_gain"]):
         detail += f" Profit after media: {units.money(summary['profit_gain'], signed=True)}."
     if not summary["target_met"]:
         detail += f" The plan misses its target of {number(summary['target'])}."
-    return Point("What it gains" if summary["gain"] >= 0 else "What it costs", gain, detail)
+    return Point("What it gains" if summary["gain"] >= 0 else "What it costs", figure, detail)
 
 
 def certainty_point(summary: Row, plan: pd.DataFrame) -> Point:
@@ -73,7 +74,7 @@ def certainty_point(summary: Row, plan: pd.DataFrame) -> Point:
     if not (plan["evidence"] == "tested").any():
         detail += " No experiment has checked the model."
     if summary["move_share"] < 1:
-        detail += f" For safety, it makes only {percent(summary['move_share'])} of the full move."
+        detail += f" To limit risk, moves are cut to {percent(summary['move_share'])}."
     return Point(title, chance(1 - summary["loss_chance"]).capitalize(), detail)
 
 

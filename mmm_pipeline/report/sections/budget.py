@@ -93,9 +93,8 @@ def curves(run: Run) -> Iterator[Block]:
     if points is None or channels is None:
         return
     yield Text(
-        f"Spend over the plan's weeks is along the bottom, and the {units.outcome_name} that it adds is up "
-        f"the side, carryover included. The band is the {units.interval} interval. Each chart has its own "
-        "scales."
+        f"Each chart sets the {units.outcome_name} added, carryover included, against spend over the "
+        f"plan's weeks, on its own scales. The band is the {units.interval} interval."
     )
     panels = [
         _response_chart(own, row, units)

@@ -38,7 +38,7 @@ def returns(run: Run) -> Iterator[Block]:
     calibrated = calibrated.sort_values(["measured", "roas"], ascending=False)
     paid = calibrated[calibrated["measured"] & calibrated["roas"].notna()]
     meaning = (
-        f"spend over the {units.outcome_name} that it caused"
+        f"spend over the {units.outcome_name} that it caused (lower is better)"
         if units.counts
         else f"the {units.outcome_name} that a channel caused, over its spend"
     )
