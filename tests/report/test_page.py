@@ -163,6 +163,20 @@ def test_a_held_run_and_restated_history_are_said_at_the_top(show, tables):
     assert "1 past week" in page.locator("#summary").inner_text()
 
 
+def test_geo_readouts_conflicts_and_the_causes_of_a_change_are_shown(show, tables):
+    path = {"id": "spring", "date": pd.date_range("2024-03-04", periods=4, freq="7D"), "stage": "plateau"}
+    path |= {"cumulative": [1, 2, 3, 4], "cumulative_low": 0.0, "cumulative_high": 6.0}
+    change = {"quantity": ["roas", "planned_spend"], "channel": "tv", "previous": 2.0, "current": 3.0}
+    change |= dict.fromkeys(["change", "anchors"], 1.0)
+    change |= dict.fromkeys(["restated_history", "new_weeks", "settings", "sampling_noise"], 0.0)
+    conflict = {"first": ["spring"], "second": "autumn", "channel": "tv", "z": 4.2}
+    added = {"readout_paths": path, "changes": change, "anchor_conflicts": conflict}
+    page = show(tables | {name: pd.DataFrame(columns) for name, columns in added.items()})
+    assert page.locator("#experiments .panels svg").get_attribute("aria-label") == "spring"
+    assert "4.20" in page.locator("#experiments tr", has_text="autumn").inner_text()
+    assert page.locator("#changes th").all_inner_texts()[3:5] == ["Change", "Experiments"]
+
+
 def test_a_plan_that_changes_nothing_says_why(show):
     plan = plan_of(fit_of(panel_of({"a": 60, "b": 40}), (2, 2.6), spread=0.7))
     summary = show(describe(plan, 0.9).tables).locator("#summary").inner_text()

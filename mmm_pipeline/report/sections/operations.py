@@ -71,9 +71,9 @@ def track_record(run: Run) -> Iterator[Block]:
         if len(freshest) > 2:
             yield Figure(weekly_chart(run, freshest, "Forecast at the time"))
     if (tests := run.get("track_record_anchors")) is not None:
-        yield Text("What published models predicted for experiments whose results came later.")
+        yield Text("Each experiment, as the last model that was published without it predicted it.")
         columns = [*NAMING, RESULT, intervals("Predicted", "predicted", number), words("By run", "model_run")]
-        yield table(tests, columns)
+        yield table(tests.sort_values("model_run").drop_duplicates("id", keep="last"), columns)
 
 
 def checks(run: Run) -> Iterator[Block]:
