@@ -1,5 +1,7 @@
 """The entry point of `mmm`."""
 
+import atexit
+import gc
 import pkgutil
 import sys
 from importlib import import_module
@@ -23,6 +25,9 @@ for module in pkgutil.iter_modules(commands.__path__):
 def main() -> None:
     # A channel's name may have letters that the terminal's encoding lacks.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    # Imports make many objects and little garbage. Collecting it, then and at exit, costs up to a second.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         app()
     except InputError as error:

@@ -1,7 +1,7 @@
 """One model, on one business, with some tests."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from importlib.metadata import version
 from pathlib import Path
@@ -27,6 +27,8 @@ VARIANTS: dict[str, dict[str, object]] = {
     "window-prior-route": {"calibration": "window_prior"},
     "no-ageing": {"ageing": 0.0},
     "hill": {"saturation": "hill"},
+    # Told the true demand of every week, which leaves nothing to confound it: the most that a model could know.
+    "oracle": {"bias_terms": False, "form": "multiplicative", "season_order": 0, "ageing": 0.0},
 }
 MODELS = (*VARIANTS, PEER)
 
@@ -62,7 +64,11 @@ class Trial:
         from ..analysis.plan import make_plan
 
         settings = self.settings.model_copy(update=VARIANTS[self.model])
-        fit = fit_model(self.business.panel, settings, self.anchors, calibrated=self.model != "naive")
+        panel = self.business.panel
+        if self.model == "oracle":
+            demand = np.log(self.business.market.demand[self.business.history])
+            panel = replace(panel, controls=("demand",), control_values=demand[..., None])
+        fit = fit_model(panel, settings, self.anchors, calibrated=self.model != "naive")
         current = self.business.current_plan.sum(axis=(0, 1))
 
         def multiples(limits: PlanSettings) -> list[float]:

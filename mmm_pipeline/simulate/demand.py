@@ -31,7 +31,7 @@ def wander(rng: Generator, shape: tuple[int, ...], memory: float) -> Floats:
 
 
 def draw_demand(rng: Generator, world: World, weeks: pd.DatetimeIndex) -> Demand:
-    count, day = len(weeks), weeks.dayofyear.to_numpy()
+    count, day = len(weeks), weeks.day_of_year.to_numpy()
 
     def bump(centre: float, days: float) -> Floats:
         return np.exp(-0.5 * (((day - centre + 182) % 365 - 182) / days) ** 2)

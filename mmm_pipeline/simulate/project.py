@@ -22,6 +22,7 @@ spend:
     channel_column: channel
     amount: cost
 anchors: anchors.csv
+currency: USD
 margin: {margin:.2f}
 """
 

@@ -1,0 +1,122 @@
+"""The compiled density and the curves, against independent implementations."""
+
+import ctypes
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import fft, stats
+
+from mmm_pipeline.config.model import ModelSettings
+from mmm_pipeline.model.baseline import LEVEL_SD, SLOW_MEMORY, cosine_basis
+from mmm_pipeline.model.design import Design
+from mmm_pipeline.model.fitting import _fit
+from mmm_pipeline.model.kernel import Arrays, callbacks
+from mmm_pipeline.model.parameters import prior_precisions
+from mmm_pipeline.model.response import Cells, Curves, lag_weights, respond
+from mmm_pipeline.model.schema import MISSING_SD, ROAS_LEVEL_SD
+from mmm_pipeline.simulate import WORLDS, simulate
+
+
+def compiled(design):
+    arrays, function = Arrays(design.structure, design.arrays()), callbacks(design.structure)[0].ctypes
+
+    def density(point):
+        point, gradient, value = point.copy(), np.zeros(len(point)), np.zeros(1)
+        pointers = [x.ctypes.data_as(ctypes.POINTER(ctypes.c_double)) for x in (point, gradient, value)]
+        assert function(len(point), *pointers, arrays.directory.ctypes.data) == 0
+        return value[0], gradient
+
+    return density
+
+
+def by_dense_algebra(design, point):
+    """The same model as one multivariate normal over every geo and week, with nothing rotated or integrated."""
+    fit, data = _fit(design, True, point[None, None], None, {}), design.outcome
+    values = {name: value[0] for name, value in fit.values.items()}
+    geos, weeks = data.target.shape
+    cosine, frequency = fft.dct(np.eye(weeks), norm="ortho", axis=0), np.pi * np.arange(weeks) / weeks
+
+    def covariance(process):
+        power = values["noise"][process] ** 2 + (frequency == 0) * weeks * LEVEL_SD**2
+        for sd, memory in (("trend", values["trend_memory"][process]), ("slow_trend", SLOW_MEMORY)):
+            power = (
+                power
+                + values[sd][process] ** 2 * (1 - memory**2) / abs(1 - memory * np.exp(1j * frequency)) ** 2
+            )
+        return cosine.T @ np.diag(power) @ cosine
+
+    own_scale = 1 / np.linalg.norm(data.rotation, axis=0)
+    total = np.kron(np.diag(own_scale**2), covariance(0))
+    if geos > 1:
+        total += np.kron(np.ones((geos, geos)), covariance(1))
+    terms = design.linear.values.reshape(-1, geos * weeks)
+    total += terms.T / prior_precisions(np, values, design.linear.base_scale, design.linear.scale_map) @ terms
+
+    media = next(fit.responses(design.history))[0].sum(axis=0)
+    assert (media.sum(axis=0) / data.ceiling).max() < 0.7, "the barrier on the baseline should be idle here"
+    residual = data.target - media / data.demand
+    residual[design.unseen] += MISSING_SD * values["missing_outcome"]
+    channels = len(design.panel.channels)
+    pooled = np.eye(channels) * values["roas_spread"] ** 2 + ROAS_LEVEL_SD**2
+    return (
+        stats.multivariate_normal(cov=total).logpdf(residual.ravel())
+        + stats.multivariate_normal(cov=pooled).logpdf(point[:channels])
+        + stats.norm.logpdf(point[channels:]).sum()
+        + fit.anchor_log_likelihood().sum()
+    )
+
+
+@pytest.mark.parametrize("geos", [1, 3])
+def test_density_and_gradient_are_those_of_the_whole_multivariate_normal(geos):
+    business = simulate(replace(WORLDS["real"], geos=geos, weeks=60, channels=3), 0)
+    outcome = business.panel.outcome.copy()
+    outcome[20] = np.nan
+    lift, other = business.tests(2)
+    as_cpa = replace(other, metric="cpa", estimate=other.spend / other.estimate, se=0.05)
+    design = Design(replace(business.panel, outcome=outcome), ModelSettings(), (lift, as_cpa), True)
+    density = compiled(design)
+    start, end, direction = np.random.default_rng(0).normal(0, 0.3, (3, design.score_count))
+
+    expected = by_dense_algebra(design, end) - by_dense_algebra(design, start)
+    assert density(end)[0] - density(start)[0] == pytest.approx(expected, rel=1e-7)
+    step = 1e-6 * direction
+    slope = (by_dense_algebra(design, start + step) - by_dense_algebra(design, start - step)) / 2e-6
+    assert density(start)[1] @ direction == pytest.approx(slope, rel=1e-4)
+
+
+@settings(derandomize=True, max_examples=20, deadline=None)
+@given(st.integers(2, 300))
+def test_cosine_basis_is_scipys(weeks):
+    np.testing.assert_allclose(
+        cosine_basis(weeks).T, fft.dct(np.eye(weeks), norm="ortho", axis=0), atol=1e-12
+    )
+
+
+def test_curves_and_carryover_are_pymc_marketings():
+    import xarray as xr
+    from pymc_marketing.mmm import transformers as stock
+    from pytensor.xtensor import as_xtensor
+
+    def evaluated(function, values, **arguments):
+        return function(as_xtensor(xr.DataArray(values, dims="date")), **arguments).eval(mode="FAST_COMPILE")
+
+    stocks, one, impulse = np.linspace(0, 4, 9), np.ones(1), np.eye(8)[0]
+    plain = Curves(None, 1.5 * one, 0 * one, np.zeros(()))
+    for curves, function, arguments in (
+        (plain, stock.michaelis_menten, {"alpha": 1.0, "lam": 1.5}),
+        (replace(plain, squared=one), stock.hill_function, {"slope": 2.0, "kappa": 1.5}),
+        (replace(plain, slope=1.4 * one), stock.hill_function, {"slope": 1.4, "kappa": 1.5}),
+        (replace(plain, slope=one, logistic=one), stock.logistic_saturation, {"lam": np.log(3) / 1.5}),
+    ):
+        ours = respond(np, curves, Cells(None, 1.0, 0.0), stocks).ravel()
+        np.testing.assert_allclose(ours, evaluated(function, stocks, **arguments), atol=1e-6)
+
+    shared = {"alpha": 0.6, "l_max": 8, "normalize": True, "dim": "date"}
+    ours = lag_weights(np, np.array([0.6, 0.6]), np.ones((2, 8)), np.array([2.0, 2.0]), np.array([0, 1]))
+    np.testing.assert_allclose(ours[0], evaluated(stock.geometric_adstock, impulse, **shared), atol=1e-6)
+    np.testing.assert_allclose(
+        ours[1], evaluated(stock.delayed_adstock, impulse, theta=2.0, **shared), atol=1e-6
+    )

@@ -1,0 +1,68 @@
+from dataclasses import replace
+from datetime import timedelta
+
+import numpy as np
+import pytest
+
+from mmm_pipeline.analysis.roas import geo_roas_table
+from mmm_pipeline.anchors import Anchor
+from mmm_pipeline.model import Fit, fit_model
+from mmm_pipeline.panel import Panel
+from mmm_pipeline.simulate import simulate
+
+PEOPLE = np.array([1.0, 2.0, 4.0, 8.0])
+STRENGTH = np.array([200, 300, 400, 500])
+
+
+@pytest.fixture(scope="module")
+def truth():
+    """`local` works better in larger geos and never ran in the first; `tv` is bought nationally."""
+    rng, weeks = np.random.default_rng(1), simulate("geo", 0).panel.weeks
+    local = rng.lognormal(0, 0.6, (len(weeks), 4)) * [0, 1, 1, 1]
+    tv = np.tile(rng.lognormal(0, 0.6, (len(weeks), 1)), 4)
+    per_head = np.stack([local, tv], axis=-1)
+    effects = np.stack([STRENGTH * local / (1 + local), 300 * tv / (1 + tv)], axis=-1) * PEOPLE[:, None]
+    base = 1000 + np.cumsum(rng.normal(0, 8, (len(weeks), 1)), axis=0) + rng.normal(0, 12, local.shape)
+    outcome, spend = base * PEOPLE + effects.sum(axis=-1), 50 * per_head * PEOPLE[:, None]
+    return Panel(weeks, ("local", "tv"), outcome, spend, tuple("ABCD"), population=PEOPLE), effects
+
+
+@pytest.fixture(scope="module")
+def regional_test(truth):
+    panel, effects = truth
+    start, lift = panel.weeks[80].date(), effects[80:88, 1, 0].sum()
+    end, spend = start + timedelta(weeks=8, days=-1), panel.spend[80:88, 1, 0].sum()
+    return Anchor("b", ("local",), "lift", lift, 0.05 * lift, start, end, spend=spend, geos=("B",))
+
+
+@pytest.fixture(scope="module")
+def fit(truth, regional_test, short):
+    return fit_model(truth[0], short(), [regional_test], calibrated=True)
+
+
+def test_roas_is_recovered_in_each_geo_and_in_total(truth, fit):
+    panel, effects = truth
+    table = geo_roas_table([fit], 0.95)
+    ran = panel.spend.sum(axis=0) > 0
+    assert len(table) == 7
+    true, tested = effects.sum(axis=0)[ran] / panel.spend.sum(axis=0)[ran], table["channel"] == "local"
+    np.testing.assert_allclose(table["roas"][tested], true[tested], rtol=0.1)
+    assert ((table["roas_low"] < true) & (true < table["roas_high"])).all()
+    np.testing.assert_allclose(fit.geo_contribution.sum(axis=1), fit.contribution)
+
+
+def test_a_geo_test_is_replayed_in_its_own_geos(fit, regional_test):
+    per_spend = replace(regional_test, metric="roas")
+    in_b, in_d = np.median(fit.predict_anchors([per_spend, replace(per_spend, geos=("D",))]), axis=0)
+    assert in_b == pytest.approx(regional_test.estimate / regional_test.spend, rel=0.08)
+    assert in_d > 1.3 * in_b
+
+
+def test_a_stored_geo_fit_decomposes_and_forecasts(truth, fit, tmp_path):
+    fit.save(tmp_path / "fit.nc")
+    loaded, panel = Fit.load(tmp_path / "fit.nc"), truth[0]
+    np.testing.assert_allclose(
+        loaded.decomposition().groupby("week")["value"].sum(), panel.outcome.sum(axis=1)
+    )
+    coming = loaded.forecast(loaded.future_panel(panel.spend[-4:]))
+    np.testing.assert_allclose(np.median(coming, axis=0), panel.outcome[-4:], rtol=0.06)
