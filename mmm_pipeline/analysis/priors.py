@@ -1,6 +1,7 @@
 """What the priors imply before any fit, and what the data then taught."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -54,7 +55,7 @@ def learning_findings(fit: Fit, interval: float) -> Findings:
         spread = np.maximum(np.log(before).std(axis=0), 1e-9)
         narrowing = 1 - np.log(after).std(axis=0) / spread
         shift = np.abs(np.log(after).mean(axis=0) - np.log(before).mean(axis=0)) / spread
-        columns = {"channel": fit.panel.channels, "parameter": name}
+        columns: dict[str, Any] = {"channel": fit.panel.channels, "parameter": name}
         columns |= summarise("prior", before, interval) | summarise("posterior", after, interval)
         learned = (narrowing >= LEAST_NARROWING) | (shift >= LEAST_SHIFT)
         frames.append(pd.DataFrame(columns | {"narrowing": narrowing, "learned": learned})[spread > 1e-6])

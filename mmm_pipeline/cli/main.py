@@ -2,14 +2,12 @@
 
 import atexit
 import gc
-import pkgutil
 import sys
-from importlib import import_module
 
 import typer
 
 from ..errors import InputError
-from . import commands
+from .commands import anchors, check, demo, init, lab, plan, readout, release, run, ui
 from .console import err
 
 app = typer.Typer(
@@ -18,8 +16,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for module in pkgutil.iter_modules(commands.__path__):
-    app.add_typer(import_module(f"{commands.__name__}.{module.name}").app)
+for module in (demo, init, check, run, ui, plan, anchors, readout, lab, release):
+    app.add_typer(module.app)
 
 
 def main() -> None:

@@ -21,7 +21,13 @@ from ..simulate import Business
 from .estimate import Estimate, best_plan, roas_summary
 
 LAGS = 8
-SAMPLER = {"chains": 2, "draws": 500, "tune": 500, "target_accept": 0.9, "nuts_sampler": "nutpie"}
+SAMPLER: dict[str, Any] = {
+    "chains": 2,
+    "draws": 500,
+    "tune": 500,
+    "target_accept": 0.9,
+    "nuts_sampler": "nutpie",
+}
 
 
 def stock_data(panel: Panel) -> tuple[pd.DataFrame, pd.Series]:
@@ -76,7 +82,7 @@ def fit_stock(model: MMM, panel: Panel, **sampler: Any) -> MMM:
 
 def stock_roas(model: MMM, panel: Panel) -> xr.DataArray:
     """(chain, draw, channel): contribution over spend in the modelled period, as ours is."""
-    contribution = model.idata.posterior["channel_contribution"] * model.scalers["_target"]
+    contribution = model.fit_result["channel_contribution"] * model.scalers["_target"]
     total = contribution.sum([dim for dim in contribution.dims if dim not in ("chain", "draw", "channel")])
     spend = panel.spend.sum(axis=(0, 1))[np.isin(panel.channels, panel.paid)]
     return total.sel(channel=list(panel.paid)).transpose("chain", "draw", "channel") / spend

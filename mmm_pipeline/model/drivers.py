@@ -66,7 +66,8 @@ class Drivers:
 
         terms = centred(self.values)
         # The ridge is worth one week of data: enough for dozens of controls that repeat each other.
-        return np.linalg.solve(terms @ terms.T + np.eye(len(terms)), terms @ centred(series))
+        gram: Floats = terms @ terms.T + np.eye(len(terms))
+        return np.linalg.solve(gram, terms @ centred(series)).astype(float)
 
     @cached_property
     def _demand_coefficients(self) -> Floats:

@@ -90,7 +90,7 @@ def _collapsed(anchors: Sequence[Anchor], media: Media) -> Observation:
             )
     roas, errors = np.transpose(results)
     shares = money / money.sum()
-    mean, sd = shares @ roas, np.linalg.norm(shares * errors)
+    mean, sd = shares @ roas, float(np.linalg.norm(shares * errors))
     (channel,) = anchors[0].channels
     if mean <= 0:
         raise InputError(

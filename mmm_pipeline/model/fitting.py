@@ -35,12 +35,13 @@ def fit_model(
         spread = dict(zip(weighted, others.predict_anchors(weighted).std(axis=0), strict=True))
         anchors = tuple(with_error_for_weight(a, float(spread[a])) if a in spread else a for a in anchors)
 
-    from .sampling import sample
+    from .sampling import one_blas_thread, sample
 
     design = Design(panel, settings, anchors, bias_terms=calibrated and settings.bias_terms)
     arrays, seconds = design.arrays(), 0.0
     for attempt, sampler in enumerate(_attempts(settings.sampler), 1):
-        chains = sample(design.structure, arrays, sampler)
+        with one_blas_thread():
+            chains = sample(design.structure, arrays, sampler)
         seconds += chains.seconds
         diagnostics = replace(chains.diagnostics(len(panel.channels)), seconds=seconds, attempts=attempt)
         if diagnostics.converged:
@@ -53,7 +54,7 @@ def quick_fits(requests: Sequence[tuple[Panel, ModelSettings, Sequence[Anchor], 
 
     A request is a panel, settings, anchors with errors, and whether the model is the calibrated one.
     """
-    from .sampling import sample
+    from .sampling import one_blas_thread, sample
 
     def fit(panel: Panel, settings: ModelSettings, anchors: Sequence[Anchor], calibrated: bool) -> Fit:
         design = Design(
@@ -63,7 +64,7 @@ def quick_fits(requests: Sequence[tuple[Panel, ModelSettings, Sequence[Anchor], 
         unchecked = Diagnostics(np.inf, (0.0,) * len(panel.channels), 0, _QUICK["draws"], 0.0, chains.seconds)
         return _fit(design, calibrated, chains.scores, unchecked, chains.stats)
 
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with one_blas_thread(), ThreadPoolExecutor(os.cpu_count()) as pool:
         return list(pool.map(lambda request: fit(*request), requests))
 
 

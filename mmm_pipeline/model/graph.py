@@ -18,7 +18,7 @@ from .schema import INTEGERS, LAG_SECOND, MISSING_SD, ROAS_LEVEL_SD, shapes
 
 
 class _Tensors:
-    """`pytensor.tensor`, with a dot product that fuses into one loop. Its own makes a BLAS call for each row."""
+    """`pytensor.tensor`, with quicker dot products: its own makes a BLAS call for each week."""
 
     def __getattr__(self, name: str) -> Any:
         return getattr(pt, name)
@@ -26,8 +26,13 @@ class _Tensors:
     def vecdot(self, left: Array, right: Array) -> Array:
         if left.ndim < 4 or left.type.shape[-2] == 1:
             return (left * right).sum(axis=-1)
-        # With the weeks innermost, as `schema.LAG_SECOND` stores them, the loop vectorises.
-        return (pt.moveaxis(left, -1, 1) * pt.moveaxis(right, -1, 1)).sum(axis=1)
+        # The history is stored lag second, so both forms run along contiguous weeks. One fused loop is the
+        # quicker for a single geo, and a product for each channel for many.
+        if left.type.shape[1] == 1:
+            return (pt.moveaxis(left, -1, 1) * pt.moveaxis(right, -1, 1)).sum(axis=1)
+        channels, geos, weeks, lags = left.shape
+        rows = pt.moveaxis(left, -1, 1).reshape((channels, lags, geos * weeks))
+        return (right[:, 0] @ rows).reshape((channels, geos, weeks))
 
 
 xp = _Tensors()
@@ -68,7 +73,7 @@ def density_function(structure: Structure) -> Any:
     mode = pytensor.compile.get_mode("NUMBA").including(
         "local_remove_all_assert", "local_remove_check_parameter"
     )
-    outputs = [density, pt.grad(density, scores)]
+    outputs: list[Any] = [density, pt.grad(density, scores)]
     return pytensor.function(
         [scores, *inputs.values()], outputs, mode=mode, on_unused_input="ignore"
     ).vm.jit_fn

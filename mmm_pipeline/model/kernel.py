@@ -21,19 +21,21 @@ from numba.core import cgutils
 from numba.extending import intrinsic, overload
 from platformdirs import user_cache_path
 
+from ..panel import Floats
 from .parameters import Structure
 from .schema import INTEGERS, LAG_SECOND, shapes
 
 _GRAPH_SOURCES = ("baseline", "graph", "parameters", "response", "schema")
 _SLOTS = 5  # in the directory, for each array: its address and up to four sizes
-_INNER = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_INNER: Any = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 _DOUBLES = types.CPointer(types.double)
 
 
-class Arrays:
-    """The model's data, with a directory of addresses and shapes through which machine code reads it."""
+class Density:
+    """The compiled model with its data, which it reads through a directory of addresses and shapes."""
 
     def __init__(self, structure: Structure, data: Mapping[str, Any]) -> None:
+        self.function, self.copy = callbacks(structure)
         self._arrays = []
         self.directory = np.zeros((len(shapes(structure)), _SLOTS), dtype="int64")
         for entry, (name, shape) in zip(self.directory, shapes(structure).items(), strict=True):
@@ -43,6 +45,13 @@ class Arrays:
                 raise ValueError(f"{name} has shape {array.shape}, not {shape}")
             entry[: 1 + array.ndim] = array.ctypes.data, *array.shape
             self._arrays.append(array)
+
+    def __call__(self, point: Floats) -> tuple[float, Floats]:
+        """The log density, up to a constant, and its gradient."""
+        point, gradient, value = np.array(point, float), np.empty(len(point)), np.full(1, np.nan)
+        pointers = map(np.ctypeslib.as_ctypes, (point, gradient, value))
+        self.function.ctypes(len(point), *pointers, self.directory.ctypes.data)
+        return float(value[0]), gradient
 
 
 @cache

@@ -66,7 +66,7 @@ class Media:
 
     @cached_property
     def unmeasured(self) -> tuple[str, ...]:
-        active = (self.exposure > 0).any(axis=1)[:, ~self.panel.excluded].sum(axis=1)
+        active = (self.exposure[..., ~self.panel.excluded].sum(axis=1) > 0).sum(axis=1)
         known = (active >= MIN_ACTIVE_WEEKS) & (self.basis_spend > 0)
         return tuple(name for name, seen in zip(self.panel.channels, known, strict=True) if not seen)
 

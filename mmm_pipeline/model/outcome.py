@@ -59,7 +59,7 @@ def recover(fit: Posterior) -> Recovered:
     white = (values["noise"] ** 2 @ data.loading.T)[..., None]
     noise = white / variance * (data.rotation @ left @ data.basis)
     noise += np.sqrt(white * (1 - white / variance)) * rng.standard_normal(noise.shape)
-    channels = sum(by_week for _, by_week in parts) / len(media)
+    channels = np.sum([by_week for _, by_week in parts], axis=0) / len(media)
     return Recovered(channels, media, coefficients, left, np.linalg.inv(data.rotation) @ noise @ data.basis.T)
 
 

@@ -131,7 +131,7 @@ def _usual(anchor: Anchor, media: Media) -> tuple[Floats, Floats]:
         return tuple(
             np.where(tested, values[..., near].mean(axis=-1, keepdims=True), values)
             for values in (exposure, spend)
-        )  # type: ignore[return-value]
+        )
 
     # The money that the recorded arm lacks, or has too much of, spread as the spend around the test is.
     mix = spend[..., near | tested].sum(axis=-1, keepdims=True) + 1e-12

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,12 +11,15 @@ import nutpie
 import pyarrow
 from arviz_stats.base import array_stats
 from nutpie.compile_pymc import CompiledPyMCModel
+from threadpoolctl import ThreadpoolController
 
 from ..config.model import SamplerSettings
 from ..panel import Floats
 from .diagnostics import Diagnostics
-from .kernel import Arrays, callbacks
+from .kernel import Density
 from .parameters import Structure
+
+_THREAD_POOLS = ThreadpoolController()
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,15 +41,19 @@ class Chains:
         )
 
 
+def one_blas_thread() -> AbstractContextManager[object]:
+    """The chains already fill the cores, and BLAS threads inside them would only spin against each other."""
+    return _THREAD_POOLS.limit(limits=1, user_api="blas")
+
+
 def sample(structure: Structure, data: Mapping[str, Any], settings: SamplerSettings) -> Chains:
-    arrays = Arrays(structure, data)
+    density = Density(structure, data)
     size = int(data["score_count"][0])
-    density, copy = callbacks(structure)
     model = CompiledPyMCModel(
-        compiled_logp_func=density,
-        compiled_expand_func=copy,
+        compiled_logp_func=density.function,
+        compiled_expand_func=density.copy,
         initial_point_func=lambda seed: np.random.default_rng(seed).uniform(-1, 1, size) * data["jitter"],
-        user_data=arrays.directory,
+        user_data=density.directory,
         shape_info=(["scores"], [slice(size)], [(size,)]),
         n_expanded=size,
         _n_dim=size,

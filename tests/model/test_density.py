@@ -1,6 +1,5 @@
 """The compiled density and the curves, against independent implementations."""
 
-import ctypes
 from dataclasses import replace
 
 import numpy as np
@@ -13,23 +12,11 @@ from mmm_pipeline.config.model import ModelSettings
 from mmm_pipeline.model.baseline import LEVEL_SD, SLOW_MEMORY, cosine_basis
 from mmm_pipeline.model.design import Design
 from mmm_pipeline.model.fitting import _fit
-from mmm_pipeline.model.kernel import Arrays, callbacks
+from mmm_pipeline.model.kernel import Density
 from mmm_pipeline.model.parameters import prior_precisions
 from mmm_pipeline.model.response import Cells, Curves, lag_weights, respond
 from mmm_pipeline.model.schema import MISSING_SD, ROAS_LEVEL_SD
 from mmm_pipeline.simulate import WORLDS, simulate
-
-
-def compiled(design):
-    arrays, function = Arrays(design.structure, design.arrays()), callbacks(design.structure)[0].ctypes
-
-    def density(point):
-        point, gradient, value = point.copy(), np.zeros(len(point)), np.zeros(1)
-        pointers = [x.ctypes.data_as(ctypes.POINTER(ctypes.c_double)) for x in (point, gradient, value)]
-        assert function(len(point), *pointers, arrays.directory.ctypes.data) == 0
-        return value[0], gradient
-
-    return density
 
 
 def by_dense_algebra(design, point):
@@ -77,7 +64,7 @@ def test_density_and_gradient_are_those_of_the_whole_multivariate_normal(geos):
     lift, other = business.tests(2)
     as_cpa = replace(other, metric="cpa", estimate=other.spend / other.estimate, se=0.05)
     design = Design(replace(business.panel, outcome=outcome), ModelSettings(), (lift, as_cpa), True)
-    density = compiled(design)
+    density = Density(design.structure, design.arrays())
     start, end, direction = np.random.default_rng(0).normal(0, 0.3, (3, design.score_count))
 
     expected = by_dense_algebra(design, end) - by_dense_algebra(design, start)
