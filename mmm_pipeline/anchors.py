@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import date
+from math import inf
 from typing import Literal
 
 type Metric = Literal["roas", "cpa", "lift"]
@@ -42,6 +43,10 @@ class Anchor:
     def last_read(self) -> date | None:
         """The last day of measurement."""
         return self.read_until or self.end
+
+    def muted(self) -> "Anchor":
+        """With no evidence left. If the history shows the test, its weeks still stay out of a fit."""
+        return replace(self, se=inf, weight=None, carryover=None, carryover_se=None)
 
 
 def anchors_fingerprint(anchors: Iterable[Anchor]) -> str:

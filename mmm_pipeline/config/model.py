@@ -23,7 +23,7 @@ class PriorSetting(Section):
     def _is_one_prior(self) -> Self:
         if (self.between is None) == (self.distribution is None):
             raise ValueError('write a range such as "90% between 1 and 4", a number, or a distribution')
-        if self.between and not 0 < self.between[0] <= self.between[1]:
+        if self.between and not (0 < self.between[0] <= self.between[1] or self.between == (0, 0)):
             raise ValueError("the range must be above zero, with its lower end first")
         return self
 

@@ -76,7 +76,7 @@ def stock_model(
 def fit_stock(model: MMM, panel: Panel, **sampler: Any) -> MMM:
     logging.getLogger("pymc").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
-        model.fit(*stock_data(panel), **SAMPLER | {"random_seed": 0, "progressbar": False} | sampler)
+        model.fit(*stock_data(panel), random_seed=0, progressbar=False, **SAMPLER | sampler)
     return model
 
 

@@ -59,6 +59,8 @@ def run_study(
     """Fit what the folder does not hold yet. Any `.jsonl` file of estimates in it is used."""
     folder.mkdir(parents=True, exist_ok=True)
     estimates, trials = read_estimates(sorted(folder.glob("*.jsonl"))), list(study.trials())
+    if not trials:
+        raise InputError(f"{PEER} is graded on national data only. Choose another world or model.")
     waiting = [trial for trial in trials if trial.key not in estimates]
     on_progress(len(trials) - len(waiting), len(trials))
     # The sampler releases the interpreter's lock. The peer compiles as it goes, which threads cannot share.

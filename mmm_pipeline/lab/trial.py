@@ -50,7 +50,11 @@ class Trial:
         """Names the data and the model, so that a kept estimate is never one of other data or older code."""
         panel = self.business.panel
         numbers = [panel.outcome.sum(), panel.spend.sum(), *(anchor.estimate for anchor in self.anchors)]
-        maker = version(PEER) if self.model == PEER else _our_code() + self.settings.model_dump_json()
+        if self.model == PEER:
+            maker = version(PEER) + _code("lab/peer.py", "lab/estimate.py")
+        else:
+            code = _code("model/*.py", "analysis/plan/*.py", "lab/trial.py", "lab/estimate.py")
+            maker = code + self.settings.model_dump_json()
         digest = hashlib.sha256(
             (" ".join(f"{number:.7g}" for number in numbers) + maker).encode()
         ).hexdigest()
@@ -88,7 +92,6 @@ class Trial:
 
 
 @cache
-def _our_code() -> str:
-    package = Path(__file__).parents[1]
-    sources = sorted([*(package / "model").glob("*.py"), *(package / "analysis" / "plan").glob("*.py")])
+def _code(*patterns: str) -> str:
+    sources = sorted(path for pattern in patterns for path in Path(__file__).parents[1].glob(pattern))
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()

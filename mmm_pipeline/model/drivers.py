@@ -43,8 +43,7 @@ class Drivers:
 
     def log_demand_at(self, values: Floats) -> Floats:
         """(geo, week): a first estimate of demand, by which the model scales its baseline, noise and media."""
-        limit = np.log(_DEMAND_RANGE)
-        return np.clip(self._shared_demand(values) + self._own_demand(values), -limit, limit)
+        return np.clip(self._shared_demand(values) + self._own_demand(values), *self._demand_limits)
 
     def shared_demand_at(self, values: Floats) -> Floats:
         """The part of `log_demand_at` that is the same function in all geos. The model estimates it anew."""
@@ -86,6 +85,15 @@ class Drivers:
         return np.linalg.solve(gram, terms @ left[..., None])[..., 0]
 
     @cached_property
+    def _demand_limits(self) -> tuple[Floats, Floats]:
+        """Under a year cannot tell season from trend, so demand is then kept within what has been seen."""
+        limit = np.full(1, np.log(_DEMAND_RANGE))
+        if len(self.panel.weeks) >= DAYS_A_YEAR // 7:
+            return -limit, limit
+        seen = np.clip(self._shared_demand(self.values) + self._own_demand(self.values), -limit, limit)
+        return seen.min(axis=-1, keepdims=True), seen.max(axis=-1, keepdims=True)
+
+    @cached_property
     def _log_outcome(self) -> Floats:
         share = (self.panel.outcome / np.nanmean(self.panel.outcome, axis=0)).T
         return np.log(np.maximum(share, 1 / _DEMAND_RANGE))
@@ -99,8 +107,8 @@ class Drivers:
             if kind == "control" and len(np.unique(values[i])) > 2:
                 # A control that is a total, such as store visits, is larger in a larger geo.
                 scale = np.broadcast_to(scale, centre.shape).copy()
-                own = values[i].std(axis=-1, keepdims=True)
-                scale[i] = np.where(own > 0, own, 1.0)
+                varies = np.ptp(values[i], axis=-1, keepdims=True) > 0
+                scale[i] = np.where(varies, values[i].std(axis=-1, keepdims=True), scale[i])
         return centre, scale
 
     def _stacked(self, panel: Panel) -> Floats:

@@ -50,11 +50,10 @@ def result_rows(anchor: Anchor, media: Media) -> Rows:
 
 
 def by_prior(anchor: Anchor, settings: ModelSettings, panel: Panel) -> bool:
-    """Only a test of one paid channel can be a prior on that channel's ROAS."""
+    """Only a positive result for one paid channel can be a log-normal prior on that channel's ROAS."""
     channel, *others = anchor.channels
-    return (
-        not others and channel in panel.paid and settings.of_channel(channel, "calibration") != "likelihood"
-    )
+    suits = not others and channel in panel.paid and anchor.estimate > 0 and anchor.se != np.inf
+    return suits and settings.of_channel(channel, "calibration") != "likelihood"
 
 
 def observations(anchors: Sequence[Anchor], media: Media) -> list[Observation]:
@@ -67,7 +66,7 @@ def observations(anchors: Sequence[Anchor], media: Media) -> list[Observation]:
             effective_se(anchor, panel, settings),
         )
         for anchor in anchors
-        if not by_prior(anchor, settings, panel)
+        if anchor.se != np.inf and not by_prior(anchor, settings, panel)
     ]
     priors = [anchor for anchor in anchors if by_prior(anchor, settings, panel)]
     for channel in sorted({anchor.channels[0] for anchor in priors}):
@@ -92,11 +91,6 @@ def _collapsed(anchors: Sequence[Anchor], media: Media) -> Observation:
     shares = money / money.sum()
     mean, sd = shares @ roas, float(np.linalg.norm(shares * errors))
     (channel,) = anchors[0].channels
-    if mean <= 0:
-        raise InputError(
-            f'mmm.yaml: the tests of "{channel}" average a ROAS of {mean:.3g}, which a log-normal prior cannot hold. '
-            "Set its `calibration` to likelihood."
-        )
     if media.settings.of_channel(channel, "calibration") == "window_prior":
         rows = Rows.join([run.per_spend.times(share) for run, share in zip(runs, shares, strict=True)])
     else:
@@ -107,5 +101,9 @@ def _collapsed(anchors: Sequence[Anchor], media: Media) -> Observation:
 
 def with_error_for_weight(anchor: Anchor, sd_without: float) -> Anchor:
     """A result with this error carries the stated share of the precision, beside what is known without it."""
+    if sd_without <= 1e-6 * abs(anchor.estimate):
+        raise InputError(
+            f'Anchor "{anchor.id}" has a weight, but mmm.yaml fixes what it measures. Give that prior a range.'
+        )
     weight = min(anchor.weight or 0.0, 0.9999)
     return replace(anchor, se=sd_without * float(np.sqrt((1 - weight) / max(weight, 1e-9))))

@@ -60,7 +60,7 @@ class Fit:
 
     @property
     def unmeasured(self) -> tuple[str, ...]:
-        """Channels that never ran, or hardly. Their ROAS is the prior's."""
+        """Channels that never ran, or hardly. Little but the prior stands behind their ROAS."""
         return self.design.media.unmeasured
 
     @property

@@ -31,7 +31,9 @@ def fit_model(
     anchors = tuple(anchors) if calibrated else ()
     check_settings(panel, settings, anchors)
     if weighted := [anchor for anchor in anchors if anchor.se is None]:
-        others = fit_model(panel, settings, (a for a in anchors if a.se is not None), calibrated=True)
+        others = fit_model(
+            panel, settings, (a.muted() if a.se is None else a for a in anchors), calibrated=True
+        )
         spread = dict(zip(weighted, others.predict_anchors(weighted).std(axis=0), strict=True))
         anchors = tuple(with_error_for_weight(a, float(spread[a])) if a in spread else a for a in anchors)
 

@@ -21,7 +21,7 @@ def future_panel(design: Design, spend: Floats, control_values: Floats | None = 
     exposure = None
     if panel.exposure is not None:
         organic = np.isin(panel.channels, panel.organic)
-        exposure = np.where(organic, as_lately(panel.exposure), spend * design.media.exposure_per_spend)
+        exposure = np.where(organic, as_lately(panel.exposure), spend * design.media.exposure_per_spend.T)
     if control_values is None and panel.control_values is not None:
         control_values = as_lately(panel.control_values)
     return replace(

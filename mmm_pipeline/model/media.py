@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -42,9 +43,10 @@ class Media:
     def unit(self) -> Floats:
         """(channel, geo, 1): the exposure that counts as one."""
         heads = self.size if self.panel.population is None else self.panel.population
-        per_head = _raw_exposure(self.panel) / heads[:, None]
-        active = (per_head > 0).sum(axis=(1, 2))
-        usual = np.where(active > 0, per_head.sum(axis=(1, 2)) / np.maximum(active, 1), 1.0)
+        exposure = _raw_exposure(self.panel)
+        # Over all heads at once, so that a small geo with a large budget cannot set the scale.
+        active = (exposure > 0).sum(axis=-1) @ heads
+        usual = np.divide(exposure.sum(axis=(1, 2)), active, out=np.ones(len(active)), where=active > 0)
         return (usual[:, None] * heads)[..., None]
 
     @cached_property
@@ -72,12 +74,14 @@ class Media:
 
     @cached_property
     def exposure_per_spend(self) -> Floats:
-        """(channel,): what money bought in the last year, or in the whole period if it bought nothing then."""
+        """(channel, geo): what money bought in the last year, or else before, or else in the other geos."""
         exposure, spend = _raw_exposure(self.panel), np.maximum(self.panel.spend.T, 0)
-        rate = np.zeros(len(exposure))
-        for weeks in (slice(None), slice(-RECENT_WEEKS, None)):
-            paid = spend[..., weeks].sum(axis=(1, 2))
-            np.divide(exposure[..., weeks].sum(axis=(1, 2)), paid, out=rate, where=paid > 0)
+        rate = np.zeros(exposure.shape[:2])
+        for axes, weeks in product([(1, 2), (2,)], [slice(None), slice(-RECENT_WEEKS, None)]):
+            bought, paid = (
+                values[..., weeks].sum(axes, keepdims=True)[..., 0] for values in (exposure, spend)
+            )
+            np.divide(bought, paid, out=rate, where=paid > 0)
         return rate
 
     def scaled(self, panel: Panel) -> Floats:

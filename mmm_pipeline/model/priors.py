@@ -59,10 +59,13 @@ def stated_knots(name: str, prior: PriorSetting) -> Floats:
         return _unconstrained(
             name, quantiles(name, json.dumps(prior.distribution, sort_keys=True), levels, top)
         )
-    if prior.between[1] > top:
+    low, high = prior.between
+    if high > top or low < high == top:
         raise InputError(
-            f"mmm.yaml: the prior on {name} reaches {prior.between[1]:g}. Keep it between 0 and 1."
+            f"mmm.yaml: the prior on {name} reaches {high:g}. Keep it between 0 and 1, as with 0.95."
         )
+    if high == 0 and name not in FRACTIONS:
+        raise InputError(f"mmm.yaml: the prior on {name} is 0. Keep it above 0.")
     ends = _unconstrained(name, np.array(prior.between))
     return ends.mean() + (ends[1] - ends[0]) / 2 / NormalDist().inv_cdf((1 + prior.mass) / 2) * KNOTS
 

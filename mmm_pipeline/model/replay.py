@@ -135,14 +135,7 @@ def _usual(anchor: Anchor, media: Media) -> tuple[Floats, Floats]:
 
     # The money that the recorded arm lacks, or has too much of, spread as the spend around the test is.
     mix = spend[..., near | tested].sum(axis=-1, keepdims=True) + 1e-12
-    restored = (
-        anchor.spend
-        * (1 - arm)
-        / (anchor.spend_high - anchor.spend_low)
-        * mix
-        / mix.sum()
-        * share
-        / share.sum()
-    )
-    bought = restored * media.exposure_per_spend[place[0]][..., None] / media.unit[place]
+    lacking = anchor.spend * (1 - arm) / (anchor.spend_high - anchor.spend_low)
+    restored = lacking * (mix / mix.sum()) * (share / share.sum())
+    bought = restored * media.exposure_per_spend[place][..., None] / media.unit[place]
     return np.maximum(exposure + bought, 0), np.maximum(spend + restored, 0)

@@ -66,12 +66,14 @@ def sample(structure: Structure, data: Mapping[str, Any], settings: SamplerSetti
         expand_func=None,
     )
     started = time.perf_counter()
-    trace = nutpie.sample(
-        model,
-        **settings.model_dump(exclude={"retries"}),
-        progress_bar=False,
-        return_raw_trace=True,
-    )
+    # A blocking call would swallow Ctrl-C, and hand back half a trace as if it were whole.
+    options = settings.model_dump(exclude={"retries"})
+    sampler = nutpie.sample(model, **options, progress_bar=False, return_raw_trace=True, blocking=False)
+    try:
+        trace = sampler.wait()
+    except BaseException:
+        sampler.cancel()
+        raise
     seconds = time.perf_counter() - started
     draws, stats = trace.get_arrow_trace()
 

@@ -57,9 +57,11 @@ class Business:
         return self._sales_under(multiples) - self._sales_as_planned
 
     def tests(self, count: int) -> tuple[Anchor, ...]:
-        """A test of each of the largest channels."""
-        largest = np.argsort(-self.panel.spend.sum(axis=(0, 1)))[:count]
-        return tuple(self.test(self.panel.channels[i]) for i in largest)
+        """A test of each of the largest channels that has run for long enough to have one read."""
+        spend = self.panel.spend.sum(axis=1)
+        testable = spend[: len(spend) - self.world.cooldown_weeks].any(axis=0)
+        largest = [i for i in np.argsort(-spend.sum(axis=0)) if testable[i]]
+        return tuple(self.test(self.panel.channels[i]) for i in largest[:count])
 
     def test(
         self, channel: str, *, first_week: int | None = None, low: float = 0.0, high: float = 1.0

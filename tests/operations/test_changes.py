@@ -48,6 +48,15 @@ def test_another_seed_is_all_sampling_noise_and_leaves_the_best_plan_where_it_wa
     assert plan["change"].abs().sum() < 0.03 * plan["current"].sum() and jump.status == "pass"
 
 
+def test_near_the_limit_on_losses_another_seed_shifts_the_default_plan_and_does_not_flip_it(before):
+    rules, model = before.basis.settings.plan, before.basis.settings.model.with_sampler(seed=7)
+    whole = make_plan(before.fit, rules.changed({"max_loss_chance": 1.0}))
+    other = make_plan(fit_model(before.basis.panel, model, before.basis.anchors, calibrated=True), rules)
+    assert (
+        np.abs(other.planned - before.planned_spend).sum() < 0.5 * np.abs(whole.planned - whole.current).sum()
+    )
+
+
 def test_a_new_budget_moves_the_plan_alone_and_is_put_down_to_settings(before):
     budget = 1.05 * before.planned_spend.sum()
     table, _ = explain(

@@ -17,7 +17,6 @@ MUTED = np.inf
 
 _MAX_PARETO_K = 0.5
 _LEAST_EFFECTIVE_DRAWS = 100
-_MUTING = 1e6
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,10 +81,9 @@ def _reweighted(fit: Fit, predicted: Floats, scale: Floats) -> Variant:
 def _rescaled(fit: Fit, scale: Sequence[float]) -> list[Anchor]:
     anchors = []
     for anchor, factor in zip(fit.anchors, scale, strict=True):
-        anchor = replace(anchor, se=fit.effective_se(anchor) * min(factor, _MUTING), widen=1.0, weight=None)
         if factor != MUTED:
-            anchors.append(anchor)
+            anchors.append(replace(anchor, se=fit.effective_se(anchor) * factor, widen=1.0, weight=None))
         # A test that shows in the sales has to keep those weeks out, or it would be predicted from itself.
-        elif anchor.recorded != "usual" and not by_prior(anchor, fit.settings, fit.panel):
-            anchors.append(replace(anchor, carryover=None, carryover_se=None))
+        elif anchor.recorded != "usual":
+            anchors.append(anchor.muted())
     return anchors

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ...model import Fit
+from ...model.checks import MIN_WEEKS
 from ...panel import Floats
 from ...results import Check, Findings
 from ..roas import summarise
@@ -39,6 +40,8 @@ def in_sample_findings(fits: Sequence[Fit], interval: float) -> Findings:
     scores, weeks, tests, problems = [], [], [], []
     for fit in fits:
         actual, seen = fit.panel.outcome.sum(axis=1), ~fit.design.unseen.any(axis=0)
+        if seen.sum() < MIN_WEEKS:  # Tests in one geo or another can cover every week.
+            seen = ~fit.panel.excluded
         noise, fresh = (draws[:, seen] for draws in fit.noise_draws())
         replicates = actual[seen] - noise + fresh
         scores.append({"model": fit.name} | score(replicates, actual[seen], interval))

@@ -15,6 +15,8 @@ def alternatives(settings: ModelSettings, any_slope: bool) -> dict[str, ModelSet
     def changed(**changes: object) -> ModelSettings:
         cleared = dict.fromkeys(set(changes) & {"saturation", "max_lag"})
         channels = {name: own.model_copy(update=cleared) for name, own in settings.channels.items()}
+        for name, own in channels.items() if "saturation" in changes else ():
+            channels[name] = own.model_copy(update={"priors": own.priors.model_copy(update={"slope": None})})
         return settings.model_copy(update={"channels": channels} | changes)
 
     def curves(saturation: str, slope: float) -> ModelSettings:
