@@ -25,8 +25,8 @@ def published_run(base):
     business = replace(business, panel=replace(business.panel, channels=NAMES))
     folder = base / "published"
     write_project(folder, business, [business.test(name) for name in (NAMES[0], *NAMES[2:])], "R&D <script>")
-    with (folder / "mmm.yaml").open("a", encoding="utf-8") as file:
-        yaml.safe_dump(SETTINGS, file)
+    file = folder / "mmm.yaml"
+    file.write_text(yaml.safe_dump(yaml.safe_load(file.read_bytes()) | SETTINGS), encoding="utf-8")
     with open_refit(load_project(folder)) as refit:
         outcome = run_all(refit)
     assert outcome.action == "published"
