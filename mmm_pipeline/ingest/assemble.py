@@ -13,6 +13,7 @@ from .channels import MAX_CHANNELS, Media
 from .controls import population
 from .measures import Key, Kind, Loaded, Weekly
 from .periods import Periods
+from .sums import find_sums
 from .wording import each, quoted
 
 MAX_GEOS = 1_000
@@ -29,6 +30,7 @@ def assemble(weeks: Periods, weekly: Mapping[Loaded, Weekly]) -> Panel:
     people = _population(sales, weekly)
     size = people if people is not None else np.abs(np.nanmean(outcome, axis=0)) + np.finfo(float).tiny
     media = [loaded for loaded in weekly if isinstance(loaded, Media)]
+    each(lambda loaded: _refuse_sums(loaded, weekly[loaded]), media)
     shares = each(lambda loaded: _shares(loaded, sales, size / size.sum(), people is not None), media)
     summed, channels = _add_media(
         {loaded: (weekly[loaded], share) for loaded, share in zip(media, shares, strict=True)}
@@ -65,6 +67,22 @@ def assemble(weeks: Periods, weekly: Mapping[Loaded, Weekly]) -> Panel:
 def _check_count(count: int, limit: int, noun: str, advice: str) -> None:
     if count > limit:
         raise InputError(f"The data has {count:,} {noun}, past the limit of {limit:,}. {advice}.")
+
+
+def _refuse_sums(media: Media, weekly: Weekly) -> None:
+    if media.source.total_rows == "keep":
+        return
+    spend = {name: values.sum(axis=1) for (kind, name), values in weekly.items() if kind == "spend"}
+    remedy = "Leave it out with where_not" if media.source.channel_column else "Take it out of channels"
+    if sums := find_sums(spend):
+        raise InputError(
+            *(
+                f'{media.rows.name}: the channel "{name}" is the sum of {quoted(parts)} in every week, so '
+                f"their spend would count twice. {remedy} in mmm.yaml, or set total_rows: keep on the "
+                "source if it is spend of its own."
+                for name, parts in sums.items()
+            )
+        )
 
 
 def _population(sales: Loaded, sources: Iterable[Loaded]) -> Floats | None:

@@ -11,7 +11,7 @@ from pathlib import Path
 from ..config.project import SETTINGS_FILE
 from ..errors import InputError
 from ..tables import Table, read_table
-from .guess import Draft, Profile, guess_sales, guess_spend, is_count
+from .guess import Draft, Profile, by_scale, guess_sales, guess_spend, is_count
 from .wording import each, listing
 
 _LARGEST_COPY = 200 * 2**20
@@ -121,7 +121,7 @@ def _sources(profiles: list[Profile]) -> tuple[Draft, list[Draft], list[Draft]]:
         # An ad platform's conversions are not the business's sales.
         return not profile.outcome, bool(profile.costs), profile.outcome[0] if profile.outcome else 0
 
-    chosen = min(profiles, key=sales_first, default=Profile("", None, [], [], []))
+    chosen = min(profiles, key=sales_first, default=Profile("", None, [], [], {}))
     sales = guess_sales(chosen)
     others = [profile for profile in profiles if profile is not chosen and profile.date]
     guesses = {
@@ -137,7 +137,7 @@ def _sources(profiles: list[Profile]) -> tuple[Draft, list[Draft], list[Draft]]:
         for profile in others
         if profile.controls
     ]
-    spend = [source for source in guesses.values() if source]
+    spend = [part for source in guesses.values() if source for part in by_scale(source)]
     return sales, spend or [{"file": None, "date": None, "channels": {"tv": None}}], controls
 
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ..config.sources import Period, Source
 from ..errors import InputError
 from ..panel import Floats
-from ..tables import Table
+from ..tables import Table, dated_by_end
 from ..tables.table import Mask
 
 type Days = NDArray[np.datetime64]
@@ -118,8 +118,8 @@ class Rollup:
         return weekly
 
 
-def find_periods(table: Table, source: Source, days: Days, used: Mask) -> Periods:
-    """The periods of a source, from the spacing of its dates unless it states them."""
+def find_periods(table: Table, source: Source, days: Days, used: Mask) -> tuple[Periods, list[str]]:
+    """The periods of a source, from the spacing of its dates unless it states them, and any notice."""
     distinct = distinct_days(days if used.all() else days[used])
     unit = source.period or _unit(distinct)
     if unit is None:
@@ -137,7 +137,9 @@ def find_periods(table: Table, source: Source, days: Days, used: Mask) -> Period
             f"but the other weeks are dated on {calendar.day_name[usual]}s. Correct the date, or set period: "
             "day if each row is one day."
         )
-    return Periods.around(distinct, unit, source.week_label == "end")
+    stated = source.week_label if "week_label" in source.model_fields_set else None
+    by_end, notices = dated_by_end(table.name, source.date, stated) if unit == "week" else (False, [])
+    return Periods.around(distinct, unit, by_end), notices
 
 
 def _unit(distinct: Days) -> Period | None:

@@ -109,7 +109,8 @@ def read_rows(table: Table, source: Source) -> Rows:
         fate[subtotals] = Fate.TOTAL_ROWS
         notices.append(f"{table.name}: left out as totals: row {listing(table.rows[subtotals])}.")
     used &= ~subtotals
-    periods = find_periods(table, source, day, used)
+    periods, remarks = find_periods(table, source, day, used)
+    notices += remarks
     return Rows(source, table, day, fate, periods, periods.index(day), _geos(table, source, used), notices)
 
 

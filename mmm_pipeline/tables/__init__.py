@@ -14,6 +14,7 @@ Cells stay text until a parser has seen the whole column. Where two readings sur
 never a guess. Column names match whatever their case, spacing or punctuation.
 """
 
+from .date_columns import dated_by_end, holds_dates, names_last_day
 from .dates import parse_dates
 from .files import read_table
 from .names import fold, name_key
@@ -25,9 +26,12 @@ __all__ = [
     "Column",
     "Parsed",
     "Table",
+    "dated_by_end",
     "fold",
+    "holds_dates",
     "looks_numeric",
     "name_key",
+    "names_last_day",
     "parse_dates",
     "parse_numbers",
     "read_table",

@@ -5,12 +5,18 @@ import unicodedata
 from collections.abc import Iterable
 
 _INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\x00\x1a\u200b\u200e\u200f\u2060\ufeff]")
+_ESCAPE = re.compile(r"^'(?=[=+\-@\t\r])")
 _SEPARATORS = re.compile(r"[\s_.\-]+")
+
+
+def unescaped(text: str) -> str:
+    """Without the apostrophe that keeps a spreadsheet from running a CSV cell as a formula."""
+    return _ESCAPE.sub("", text)
 
 
 def tidy(text: str) -> str:
     """The text as a person sees it: composed accents, no padding and nothing invisible."""
-    return unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).strip()
+    return unicodedata.normalize("NFC", unescaped(_INVISIBLE.sub("", text))).strip()
 
 
 def fold(text: str) -> str:

@@ -36,7 +36,7 @@ class Column:
         if isinstance(cells, pa.ChunkedArray):
             cells = cells.combine_chunks()
         distinct = cells.dictionary.cast(pa.string())
-        untidy = pc.match_substring_regex(distinct, r"^ | $|[^ -~]")
+        untidy = pc.match_substring_regex(distinct, r"^[ ']| $|[^ -~]")
         tidied = pa.array([tidy(text) for text in distinct.filter(untidy).to_pylist()], pa.string())
         distinct = pc.replace_with_mask(distinct, untidy, tidied)
         return cls(distinct, cells.indices.to_numpy(), np.full(len(distinct), np.nan))

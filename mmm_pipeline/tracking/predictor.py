@@ -10,6 +10,7 @@ from ..analysis.roas import summarise
 from ..errors import InputError, suggest
 from ..model import Fit
 from ..panel import Floats
+from ..tables.names import unescaped
 
 _DRAWS = 500
 
@@ -24,7 +25,9 @@ class Predictor:
         The table has a row for each week, or for each `week` and `geo`, and a column for each paid channel.
         Controls are optional, and otherwise stay at their recent mean.
         """
-        panel, table = self.fit.panel, pd.DataFrame(model_input)
+        panel, table = self.fit.panel, pd.DataFrame(model_input).rename(columns=_name)
+        if "geo" in table:
+            table["geo"] = table["geo"].map(_name)
         self._check_columns(table)
         week, geo = self._cells(table)
         shape = (week.max() + 1, len(panel.geos))
@@ -76,6 +79,11 @@ class Predictor:
             each = "" if panel.is_national else f" and each of the geos {', '.join(panel.geos)}"
             raise InputError(f"The spend table needs one row for each week from {first:%Y-%m-%d} on{each}.")
         return days // 7, geo
+
+
+def _name(label: Any) -> Any:
+    """A run's own CSV files escape names that look like formulas."""
+    return unescaped(label) if isinstance(label, str) else label
 
 
 def _load_pyfunc(path: str) -> Predictor:
