@@ -24,7 +24,13 @@ def convergence_check(calibrated: Fit, naive: Fit) -> Check:
         f"The {fit.name} model did not converge in {found.attempts} attempts: R-hat {found.rhat:.3f} "
         f"(at most {MAX_RHAT}), ROAS ESS {found.min_ess:.0f} (at least {MIN_ESS}), {found.divergences} "
         f"divergences in {found.draws} draws (at most {MAX_DIVERGENT_SHARE:.0%}). "
-        "Raise model.sampler.draws or target_accept."
+        + (
+            "Look first at any anchor in conflict (the checks anchor_conflict and anchor_units), since more "
+            "draws will not mend a wrong metric or unit. Otherwise raise"
+            if fit.anchors
+            else "Raise"
+        )
+        + " model.sampler.draws or target_accept."
         for fit in (calibrated, naive)
         if not (found := fit.diagnostics).converged
     ]

@@ -8,7 +8,17 @@ from difflib import get_close_matches
 import numpy as np
 
 from ..errors import InputError, suggest
-from ..tables import MISSING, Parsed, Table, fold, name_key, parse_dates, parse_numbers
+from ..tables import (
+    MISSING,
+    Parsed,
+    Table,
+    fold,
+    holds_dates,
+    looks_numeric,
+    name_key,
+    parse_dates,
+    parse_numbers,
+)
 
 type Value = str | float
 type Fields = dict[str, Value]
@@ -39,17 +49,24 @@ DEFAULTS: Fields = {
 }
 MAX_ROWS = 2_000
 
+
+def _day_names(*names: str) -> tuple[str, ...]:
+    forms = ("{}", "{}_date", "date_{}", "test_{}", "test_{}_date", "experiment_{}", "period_{}")
+    return tuple(form.format(name) for name in names for form in forms)
+
+
 _OTHER_NAMES = {
     "se": ("standard_error", "std_error", "std_err", "sd", "sigma"),
     "low": ("lower", "ci_low", "ci_lower", "lower_bound"),
     "high": ("upper", "ci_high", "ci_upper", "upper_bound"),
-    "start": ("start_date",),
-    "end": ("end_date",),
+    "start": _day_names("start", "starts", "started", "begin", "from", "first_day"),
+    "end": _day_names("end", "ends", "ended", "finish", "to", "last_day"),
     "geos": ("geo",),
     "channel": ("channels",),
 }
 _BY_KEY = {name_key(other): name for name in COLUMNS for other in (name, *_OTHER_NAMES.get(name, ()))}
 _OTHER_CHOICES = {"true": "yes", "y": "yes", "x": "yes", "1": "yes", "false": "no", "n": "no", "0": "no"}
+_BOOKKEEPING = re.compile(r"added|created|updated|modified|edited|entered|logged|review|approved|exported")
 _FORMULA = re.compile(r"[=+\-@]")
 
 
@@ -120,9 +137,24 @@ def _headers(table: Table) -> dict[str, str]:
             )
             headers[near[0]] = own
     problems += [_missing(table.name, name, table.header) for name in REQUIRED if name not in headers]
+    if "start" not in headers:
+        problems += [
+            f'{table.name}: the column "{own}" holds dates, but there is no column "start", so every anchor '
+            "would count as undated. Call the test's first and last day start and end, or add an empty "
+            "column start if these are other dates."
+            for own in headers
+            if own not in COLUMNS and _may_date_tests(table, own)
+        ]
     if problems:
         raise InputError(*problems)
     return headers
+
+
+def _may_date_tests(table: Table, header: str) -> bool:
+    """A plain number, such as a ticket's, could pass for a spreadsheet's serial date."""
+    texts = table.column(header).texts
+    is_number = looks_numeric(texts) and not any(re.fullmatch(r"20\d{6}", text) for text in texts)
+    return not is_number and not _BOOKKEEPING.search(fold(header)) and holds_dates(table, header)
 
 
 def _missing(file: str, name: str, header: Sequence[str]) -> str:
@@ -151,7 +183,7 @@ def _text(name: str, text: str) -> str:
         return "" if choice in MISSING else choice
     if name in ("experiment", "outcome") and fold(text) in MISSING:
         return ""
-    return text[1:] if text.startswith("'") and _FORMULA.match(text, 1) else text
+    return text
 
 
 def _percentages(table: Table, headers: dict[str, str], index: int, fields: Fields) -> list[str]:

@@ -22,8 +22,8 @@ from .rows import Row, checked, open_table, parse_rows
 from .sheet import Sheet, rows_as_csv
 
 
-def add_rows(project: Project, new: Sequence[Row], judge: Callable[[Sequence[Row]], object]) -> None:
-    """Append the rows, unless the table as it would then be is refused, here or by `judge`."""
+def add_rows(project: Project, new: Sequence[Row], judge: Callable[[Sequence[Row]], object]) -> list[str]:
+    """Append the rows, unless the table would then be refused, here or by `judge`. Returns any notices."""
     name = project.settings.anchors or DEFAULT_FILE
     path = project.folder / name
     with history.locked(project):
@@ -52,10 +52,10 @@ def add_rows(project: Project, new: Sequence[Row], judge: Callable[[Sequence[Row
 
         _replace(path, table, versions(), [row.fields for row in rows])
         if settings:
-            with (project.folder / SETTINGS_FILE).open("ab") as file:
-                file.write(settings)
+            (project.folder / SETTINGS_FILE).write_bytes(settings)
         history.record(project, [row for row, _ in before], {}, whole=False)
         history.record(project, new, {}, whole=False)
+    return [f"{SETTINGS_FILE} now has the line `anchors: {DEFAULT_FILE}`."] if settings else []
 
 
 def retire_row(project: Project, wanted: str, reason: str | None = None) -> Row:
@@ -146,14 +146,17 @@ def _replace(path: Path, table: Table, versions: Iterator[str], expected: Sequen
 
 
 def _settings_naming_table(project: Project) -> bytes:
-    """The line that makes mmm.yaml name the default table."""
+    """mmm.yaml as it is once it names the default table, on the line that a draft has commented out."""
     current = (project.folder / SETTINGS_FILE).read_bytes()
     newline = b"\r\n" if b"\r\n" in current else b"\n"
-    line = (b"" if current.endswith(b"\n") else newline) + f"anchors: {DEFAULT_FILE}".encode() + newline
+    line = f"anchors: {DEFAULT_FILE}".encode()
+    changed, found = re.subn(rb"(?m)^# *(?=" + re.escape(line) + rb"(\s|$))", b"", current, count=1)
+    if not found:
+        changed += (b"" if current.endswith(b"\n") else newline) + line + newline
     with suppress(yaml.YAMLError):
         before = yaml.safe_load(current)
-        if "anchors" not in before and yaml.safe_load(current + line) == before | {"anchors": DEFAULT_FILE}:
-            return line
+        if "anchors" not in before and yaml.safe_load(changed) == before | {"anchors": DEFAULT_FILE}:
+            return changed
     raise InputError(f"{SETTINGS_FILE} names no anchors table. Set `anchors: {DEFAULT_FILE}` in it first.")
 
 

@@ -14,9 +14,9 @@ from ..results import Check
 from . import history
 from .columns import DATES, DEFAULTS, NUMBERS
 from .duplicates import double_counting
-from .plausibility import sign_slips, unit_slips
+from .plausibility import metric_slips, sign_slips, unit_slips
 from .record import Record
-from .resolve import to_anchor
+from .resolve import as_in_data, to_anchor
 from .rows import Row, checked, read_rows
 from .rules import standard_error
 from .selection import LIVE, PENDING, Standing, standings
@@ -115,12 +115,15 @@ def judge(project: Project, panel: Panel, rows: Sequence[Row], as_of: date | Non
         rows, standing[row.id] = (*rows, row), own
     ended = {row.id: row.day("end") or periods[row.id][1] for row in rows}
     ages = {name: (panel.last_day - day).days // 7 for name, day in ended.items() if day <= panel.last_day}
+    table = rows_table(rows, standing, ages)
+    for column, known in (("channel", panel.channels), ("geos", panel.geos)):
+        table[column] = table[column].replace({text: as_in_data(text, known) for text in set(table[column])})
     return Ledger(
         # In one order whatever the table's, so that sorting the spreadsheet changes no draw.
         live=tuple(sorted((seen.anchor for seen in live.values()), key=lambda anchor: anchor.id)),
-        table=rows_table(rows, standing, ages),
+        table=table,
         notices=(*notices, *_notices(project, rows, standing, past)),
-        checks=_checks(live),
+        checks=_checks(live, project.settings.outcome_kind),
     )
 
 
@@ -181,7 +184,7 @@ def _notices(
         yield f"{DEFAULT_FILE} is not used. Add `anchors: {DEFAULT_FILE}` to mmm.yaml to calibrate on it."
 
 
-def _checks(live: Mapping[Row, Record]) -> tuple[Check, ...]:
+def _checks(live: Mapping[Row, Record], outcome_kind: str) -> tuple[Check, ...]:
     unconfirmed = [seen for row, seen in live.items() if row.text("confirmed") != "yes"]
     sign, units, spend, recorded = LEDGER_CHECKS
     return (
@@ -193,7 +196,7 @@ def _checks(live: Mapping[Row, Record]) -> tuple[Check, ...]:
         ),
         Check.of(
             units,
-            (p for seen in unconfirmed for p in unit_slips(seen)),
+            (p for seen in unconfirmed for p in (*metric_slips(seen, outcome_kind), *unit_slips(seen))),
             "No anchor is out of scale with the data.",
             "fail",
         ),

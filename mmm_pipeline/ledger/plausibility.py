@@ -21,6 +21,16 @@ def sign_slips(record: Record) -> Iterator[str]:
         )
 
 
+def metric_slips(record: Record, outcome_kind: str) -> Iterator[str]:
+    anchor = record.anchor
+    if anchor.metric == "cpa" and outcome_kind == "revenue":
+        yield (
+            f'Anchor "{anchor.id}" is a cpa, but the outcome is revenue, so it would be fitted as a ROAS of '
+            f"{1 / anchor.estimate:.2g}. Enter it as roas: the revenue per conversion divided by the cpa. "
+            f"If the outcome counts conversions, set outcome_kind: count. {_CONFIRM}"
+        )
+
+
 def unit_slips(record: Record) -> Iterator[str]:
     anchor, panel = record.anchor, record.panel
     margin = _CLEARLY * (anchor.se or 0)

@@ -66,6 +66,12 @@ def split_names(text: str, known: Sequence[str]) -> tuple[tuple[str, ...], list[
     return tuple(name for name in known if name in found), unknown
 
 
+def as_in_data(text: str, known: Sequence[str]) -> str:
+    """The names as the data spell them. A row that does not count may hold unknown ones, and is left alone."""
+    found, unknown = split_names(text, known)
+    return text if unknown else "+".join(found)
+
+
 def _names(text: str, known: Sequence[str], kind: str, data: str) -> tuple[tuple[str, ...], list[str]]:
     found, unknown = split_names(text, known)
     return found, [

@@ -138,8 +138,10 @@ def incoming_rows(content: bytes | None, name: str, typed: Mapping[str, str]) ->
     """New rows: those of a file's `content`, or else one, with the `typed` cells laid over each."""
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "rows")
+        # Beside a file, the test's dates are the file's concern.
+        blank = dict.fromkeys(REQUIRED if content is None else (*REQUIRED, "start"), "")
         with path.open("w", encoding="utf-8", newline="") as file:
-            csv.writer(file).writerows(zip(*(dict.fromkeys(REQUIRED, "") | dict(typed)).items(), strict=True))
+            csv.writer(file).writerows(zip(*(blank | dict(typed)).items(), strict=True))
         fields, problems = read_fields(open_table(path, "the options"))
         if problems and problems[0]:
             raise InputError(*(re.sub(r'^.*?, column "(\w+)"', r"\1", problem) for problem in problems[0]))

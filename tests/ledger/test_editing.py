@@ -133,6 +133,14 @@ def test_the_first_anchor_makes_the_table_and_names_it_in_the_settings(project, 
     assert [row.id for row in read_rows(load_project(project.folder))] == ["new"]
 
 
+def test_the_first_anchor_uses_the_drafts_commented_line_and_says_so(project, anchors):
+    file = project.folder / "mmm.yaml"
+    meant = file.read_text().replace("anchors.csv\n", "anchors.csv  # results\n# margin: 0.4\n")
+    file.write_text(meant.replace("anchors:", "# anchors:"))
+    assert "mmm.yaml now has the line" in anchors("add", *NEW).stderr
+    assert file.read_text() == meant
+
+
 def test_a_workbook_is_never_rewritten(path, anchors):
     book = io.BytesIO()
     pd.DataFrame([{"id": "old", "channel": "search", "metric": "roas", "estimate": 2}]).to_excel(

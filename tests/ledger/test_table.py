@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from mmm_pipeline.errors import InputError
-from mmm_pipeline.ledger import read_ledger, read_rows
+from mmm_pipeline.ledger import LEDGER_CHECKS, read_ledger, read_rows
 
 CLEAN = (
     "id,channel,metric,estimate,se,start,end,spend,notes\n"
@@ -171,3 +171,41 @@ def test_a_table_with_no_rows_has_the_same_columns_and_types(project, panel, rea
     empty = read_ledger(project, panel, record=False)
     assert not empty.live
     assert np.array_equal(empty.table.dtypes, filled.dtypes)
+
+
+def dated_under(project, headers, cells="2024-06-03,2024-07-14"):
+    (project.folder / "anchors.csv").write_text(
+        f"id,channel,metric,estimate,{headers}\na,tv,roas,2,{cells}\n"
+    )
+    return read_rows(project)[0]
+
+
+@pytest.mark.parametrize("headers", ["From,To", "Test start,Test end", "date_from,date_to"])
+def test_dates_are_read_under_their_ordinary_names(project, headers):
+    row = dated_under(project, headers)
+    assert (row.text("start"), row.text("end")) == ("2024-06-03", "2024-07-14")
+
+
+@pytest.mark.parametrize("cells", ["2024-06-03,2024-07-14", "03/06/2024,04/07/2024", "20240603,20240714"])
+def test_dates_under_unknown_names_are_refused_where_there_is_no_start(project, cells):
+    with pytest.raises(InputError, match='"Went dark" holds dates'):
+        dated_under(project, "Went dark,Back on", cells)
+    assert dated_under(project, "Went dark,Back on,start", cells + ",").day("start") is None
+
+
+def test_bookkeeping_dates_and_numbers_leave_an_anchor_undated(project):
+    assert dated_under(project, "Last updated,Ticket", "2024-06-03,45123").day("start") is None
+
+
+def test_the_table_spells_names_as_the_data_do(read, geo_panel):
+    rows = {"channel": "TV", "geos": "West"}, {"channel": "canal+ + Search"}
+    table = read(*rows, {"channel": "Gone", "status": "retired"}, panel=geo_panel).table
+    assert list(table["channel"]) == ["tv", "search+Canal+", "Gone"]
+    assert list(table["geos"]) == ["west", "", ""]
+
+
+@pytest.mark.parametrize(("confirmed", "status"), [("no", "fail"), ("yes", "pass")])
+def test_a_cpa_on_revenue_fails_until_it_is_confirmed(read, confirmed, status):
+    checks = read({"metric": "cpa", "estimate": 42, "se": 9, "confirmed": confirmed}).checks
+    units = checks[LEDGER_CHECKS.index("anchor_units")]
+    assert (units.status, "outcome is revenue" in units.detail) == (status, status == "fail")

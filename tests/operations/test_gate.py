@@ -92,3 +92,6 @@ def test_a_fit_that_does_not_converge_after_its_retry_fails_unless_it_is_the_nai
     assert "in 2 attempts" in gate.convergence_check(poor, good).detail
     assert gate.convergence_check(good, poor).status == "review"
     assert gate.convergence_check(good, good).status == "pass"
+    assert "anchor in conflict" not in gate.convergence_check(poor, good).detail
+    anchored = replace(good, diagnostics=poor.diagnostics)
+    assert "Look first at any anchor in conflict" in gate.convergence_check(anchored, good).detail

@@ -95,7 +95,7 @@ def add(
     except OSError as error:
         raise InputError(f"{file}: the file cannot be opened ({error.strerror}). Check its path.") from error
     rows = incoming_rows(content, "standard input" if is_piped else str(file), typed)
-    add_rows(project, rows, _judge(project))
+    notify(add_rows(project, rows, _judge(project)))
     for row in rows:
         err.print(f'Added "{row.id}", revision {row.revision}.')
 
