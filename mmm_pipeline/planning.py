@@ -9,6 +9,7 @@ import pandas as pd
 
 from .analysis.plan import Plan, complete_rules, describe, frontier_table, scenario_plan, with_baseline_read
 from .config import Project, load_project
+from .config.plan import margin_problem
 from .errors import InputError, suggest
 from .model import Fit
 from .results import Check, Findings
@@ -66,6 +67,8 @@ def what_if(folder: str | Path = ".", scenario: str | None = None, **changes: An
         raise InputError(
             f'mmm.yaml, plan.scenarios: there is no "{scenario}". {suggest(scenario, scenarios)}'
         )
+    if problem := margin_problem(changes.get("margin"), project.settings.outcome_kind):
+        raise InputError(f"margin: {problem}.")
     if (run := published_run(project)) is None:
         raise InputError(
             f"{project.folder}: no run has been published, so there is no fit to ask. Run: mmm run"

@@ -2,16 +2,33 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, ValidationError, model_validator
+from pydantic import AfterValidator, Field, ValidationError, model_validator
 
 from ..errors import suggest
 from .base import Section
 
 MAX_WEEKS = 156
+MAX_MOVE = 3
+
+
+def _not_a_percentage(move: float) -> float:
+    if move > MAX_MOVE:
+        raise ValueError(f"{move:g}% is written {move / 100:g}. A move is a share, and at most {MAX_MOVE}")
+    return move
+
+
+def margin_problem(margin: object, outcome_kind: str) -> str | None:
+    if outcome_kind == "count" or not isinstance(margin, int | float) or margin <= 1:
+        return None
+    return (
+        f"{margin:g}% is written {margin / 100:g}. A margin above 1 is money per conversion, "
+        "and needs outcome_kind: count"
+    )
+
 
 type Objective = Literal["outcome", "cautious", "profit", "target_roas", "target_cpa", "target_marginal_roas"]
 type Money = Annotated[float, Field(ge=0)]
-type Move = Annotated[float, Field(ge=0, le=100)]
+type Move = Annotated[float, Field(ge=0), AfterValidator(_not_a_percentage)]
 type Share = Annotated[float, Field(ge=0, le=1)]
 type Schedule = Money | tuple[Money, ...]  # a total, or an amount for each week
 

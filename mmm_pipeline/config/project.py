@@ -5,7 +5,7 @@ from datetime import date
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, ValidationInfo, field_validator
 
 from ..errors import InputError
 from .base import Section
@@ -13,7 +13,7 @@ from .document import read_document
 from .experiments import ExperimentSettings
 from .model import ModelSettings
 from .operations import GateSettings, ScheduleSettings, TrackingSettings
-from .plan import PlanSettings
+from .plan import PlanSettings, margin_problem
 from .problems import validate
 from .sources import ControlSource, Many, SalesSource, Source, SpendSource, Weekday
 
@@ -42,6 +42,27 @@ class Settings(Section):
     schedule: ScheduleSettings = ScheduleSettings()
     gate: GateSettings = GateSettings()
     tracking: TrackingSettings = TrackingSettings()
+
+    @field_validator("margin")
+    @classmethod
+    def _margin_is_a_share(cls, margin: float | None, info: ValidationInfo) -> float | None:
+        if problem := margin_problem(margin, info.data.get("outcome_kind", "count")):
+            raise ValueError(problem)
+        return margin
+
+    @field_validator("plan")
+    @classmethod
+    def _plan_margins_are_shares(cls, plan: PlanSettings, info: ValidationInfo) -> PlanSettings:
+        margins = {"margin": plan.margin} | {
+            f'scenario "{name}", margin': plan.changed(changes).margin
+            for name, changes in plan.scenarios.items()
+            if "margin" in changes
+        }
+        kind = info.data.get("outcome_kind", "count")
+        problems = [f"{key}: {found}" for key, own in margins.items() if (found := margin_problem(own, kind))]
+        if problems:
+            raise ValueError("; ".join(problems))
+        return plan
 
     @property
     def sources(self) -> dict[str, Source]:

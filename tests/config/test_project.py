@@ -76,6 +76,11 @@ def test_settings_survive_json(load):
         (BASE.replace("[tv]", "[{tv: a}, {tv: b}]"), '"tv" is listed twice'),
         (BASE.replace("  outcome: revenue\n", ""), 'line 1: sales needs "outcome"'),
         (BASE + "margin: 40%", 'line 9: margin is "40%". It should be a plain number'),
+        (BASE + "margin: 40", "line 9: margin: 40% is written 0.4"),
+        (BASE + "plan: {margin: 40}", "plan: margin: 40% is written 0.4"),
+        (BASE + "plan: {scenarios: {a: {margin: 40}}}", 'scenario "a", margin: 40% is written 0.4'),
+        (BASE + "plan: {max_move: 30}", "plan.max_move: 30% is written 0.3"),
+        (BASE + "plan: {channels: {tv: {max_move: 5}}}", "5% is written 0.05"),
         (BASE + "interval: 90", 'line 9: interval is "90". It should be less than 1.'),
         (BASE + "week_start: mondy", 'Did you mean "monday"?'),
         (BASE + "exclude_weeks: [2024-01-01,\n  03/04/2024]", 'line 10: exclude_weeks[2] is "03/04/2024"'),
@@ -91,6 +96,11 @@ def test_settings_survive_json(load):
 def test_a_mistake_is_named_with_its_line_and_remedy(load, text, message):
     with pytest.raises(InputError, match=re.escape(message)):
         load(text)
+
+
+def test_a_count_may_have_a_margin_above_one(load, tmp_path):
+    load(BASE + "outcome_kind: count\nmargin: 40\nplan: {margin: 50}")
+    assert load_project(tmp_path).settings.margin == 40
 
 
 def test_all_mistakes_come_at_once(load):

@@ -13,7 +13,7 @@ from mmm_pipeline.panel import Panel
 
 WEEKS = 52
 EXACT = {"noise_guard": 0, "max_loss_chance": 1}
-FREE = EXACT | {"max_move_untested": 100}
+FREE = EXACT | {"unlimited": True}
 
 
 def panel_of(totals, *, outcome=100.0, geos=("national",)):
@@ -35,8 +35,10 @@ def fit_of(panel, roas, *, spread=0.0, draws=400, seed=0, **stated):
     return replace(fit, values=fit.values | full)
 
 
-def plan_of(fit, **settings):
-    return make_plan(fit, PlanSettings(**settings))
+def plan_of(fit, unlimited=False, **settings):
+    """An unlimited move is past what a user may type, so it skips validation."""
+    lifted = {"max_move_untested": 100} if unlimited else {}
+    return make_plan(fit, PlanSettings(**settings).model_copy(update=lifted))
 
 
 def tables_of(plan):

@@ -11,8 +11,10 @@ from typer.testing import CliRunner
 from mmm_pipeline.analysis.plan import make_plan
 from mmm_pipeline.cli.main import app
 from mmm_pipeline.errors import InputError
+from mmm_pipeline.export import csv_text, write_csv
 from mmm_pipeline.model import Fit, fit_model
 from mmm_pipeline.planning import what_if
+from mmm_pipeline.tracking.predictor import Predictor
 from tests.plan.published import NAMES, published_run
 
 
@@ -101,6 +103,10 @@ def test_the_command_starts_from_a_file_and_writes_a_workbook_only_once(folder, 
         (["--budget", "10%"], "nor a change such as"),
         (["--budget", "nan"], "budget: .*finite"),
         (["--floor", "o'brien"], "a channel and a plain number"),
+        (["--lock", "o'brien=50,000"], "a channel and a plain number"),
+        (["--margin", "40"], "40% is written 0.4"),
+        (["--max-move", "30"], "30% is written 0.3"),
+        (["--workbook", "p.csv"], "should end in .xlsx"),
         (["--lock", "obrien"], 'Did you mean "o\'brien"'),
         (["--objective", "sales"], "objective: .*'outcome'"),
         (["--scenario", "proft"], 'Did you mean "profit"'),
@@ -109,6 +115,21 @@ def test_the_command_starts_from_a_file_and_writes_a_workbook_only_once(folder, 
 def test_a_bad_option_gets_a_message(folder, arguments, message):
     with pytest.raises(InputError, match=message):
         mmm_plan(folder, *arguments)
+
+
+@pytest.mark.parametrize("wide", [False, True])
+def test_a_runs_own_csv_reads_back_as_a_baseline(folder, run, tmp_path, wide):
+    planned = run.table("plan").set_index("channel")["planned_spend"]
+    write_csv(planned.to_frame().T if wide else run.table("plan"), tmp_path / "plan.csv")
+    current = what_if(folder, baseline=tmp_path / "plan.csv").plan["current_spend"]
+    assert current.tolist() == pytest.approx(planned.tolist())
+
+
+def test_the_predictor_takes_the_escaped_names_of_a_runs_csv(run):
+    predictor = Predictor(Fit.load(run.posterior("calibrated")))
+    spend = pd.DataFrame(1000.0, range(2), list(NAMES))
+    escaped = predictor.predict(pd.read_csv(io.StringIO(csv_text(spend))))
+    pd.testing.assert_frame_equal(escaped, predictor.predict(spend))
 
 
 def test_a_project_with_no_published_run_is_told_to_run(folder, tmp_path):

@@ -1,5 +1,6 @@
 """`mmm plan`."""
 
+import re
 import sys
 from collections import defaultdict
 from pathlib import Path
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 _PER_CHANNEL = "CHANNEL=AMOUNT"
+# A channel's own name may hold an equals sign, so only what looks like money is taken for it.
+_LIKE_MONEY = re.compile(r"(\W*\d[\d,.' ]*\D{0,3})?")
 
 
 @app.command()
@@ -30,7 +33,9 @@ def plan(
         typer.Option(help="outcome, cautious, profit, target_roas, target_cpa or target_marginal_roas."),
     ] = None,
     target: Annotated[float | None, typer.Option(help="The value that a target objective aims for.")] = None,
-    margin: Annotated[float | None, typer.Option(help="Profit on each unit of the outcome.")] = None,
+    margin: Annotated[
+        float | None, typer.Option(help="Profit on each unit of the outcome; 0.4 is 40%.")
+    ] = None,
     max_move: Annotated[float | None, typer.Option(help="For a tested channel; 0.3 is 30%.")] = None,
     max_move_untested: Annotated[float | None, typer.Option(help="For any other channel.")] = None,
     max_loss_chance: Annotated[float | None, typer.Option(help="Past this, keep the current mix.")] = None,
@@ -51,6 +56,8 @@ def plan(
     workbook: Annotated[Path | None, typer.Option(help="Also write the plan to this new .xlsx file.")] = None,
 ) -> None:
     """Answer a what-if from the published fit, with no refit. Options replace the settings under `plan`."""
+    if workbook and workbook.suffix.lower() != ".xlsx":
+        raise InputError(f'--workbook: "{workbook}" should end in .xlsx. For CSV, use --csv.')
     changes = _budget(budget) | {
         "weeks": weeks,
         "objective": objective and objective.replace("-", "_"),
@@ -99,7 +106,7 @@ def _channel_limits(**options: list[str] | None) -> dict[str, dict[str, Any]]:
             channel, _, written = text.rpartition("=")
             if channel and (amount := _amount(written)) is not None:
                 limits[channel][key] = amount
-            elif key == "lock":
+            elif key == "lock" and not (channel and _LIKE_MONEY.fullmatch(written)):
                 limits[text][key] = "current"
             else:
                 raise InputError(
