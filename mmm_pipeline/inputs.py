@@ -34,4 +34,8 @@ def settings_to_fit(project: Project, panel: Panel, ledger: Ledger) -> Settings:
     from .model import check_settings
 
     check_settings(panel, project.settings.model, ledger.live)
+    if project.settings.experiments.not_by_geo:
+        from .experiments.ranking import check_channels
+
+        check_channels(panel, project.settings.experiments)
     return with_plan_inputs(project, panel, ledger.table)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ..config.experiments import GeoSalesSource
 from ..errors import InputError
 from ..panel import Floats
-from ..tables import Table, fold, looks_numeric, parse_dates, parse_numbers, read_table
+from ..tables import Table, dated_by_end, fold, looks_numeric, parse_dates, parse_numbers, read_table
 
 MAX_CELLS = 20_000_000
 _TOTAL = r"^(grand |sub-?)?totals?:?$"
@@ -79,8 +79,10 @@ def read_geo_sales(folder: Path, source: GeoSalesSource) -> GeoSales:
             "values. Check the geo column and the earliest and latest dates."
         )
     cell = period * len(geos) + geo
-    notices = _check_repeats(table, cell, columns)
-    first = dates.values.min() - np.timedelta64(6 * (days == 7 and source.week_label == "end"), "D")
+    stated = source.week_label if "week_label" in source.model_fields_set else None
+    by_end, remarks = dated_by_end(table.name, source.date, stated) if days == 7 else (False, [])
+    notices = (*_check_repeats(table, cell, columns), *remarks)
+    first = dates.values.min() - np.timedelta64(6 * by_end, "D")
     outcome, *cost = (_summed(cell, parsed.values, shape) for parsed in numbers)
     index = pd.date_range(first, periods=shape[0], freq=f"{days}D")
     return GeoSales(table.name, index, 7 // days, geos, outcome, cost[0] if cost else None, notices)

@@ -68,9 +68,16 @@ def placebo_check(arms: Arms, method: Method) -> Check:
         f"windows and in {elsewhere.false_alarms} of {len(elsewhere.se)} groups of control geos; one in ten "
         "is normal."
     )
+    if (np.abs(earlier.estimate[:1]) > _GROSS * earlier.se[:1]).any():
+        return Check(
+            "readout_placebo",
+            "review",
+            f"A placebo test found an effect of {earlier.estimate[0]:,.2f} ± {earlier.se[0]:,.2f} just "
+            "before the start, so the treated geos had already parted from the controls. Check the start "
+            "date, and exclude geos with events of their own.",
+        )
     if (
         earlier.are_too_often_wrong(len(earlier.se))
-        or (np.abs(earlier.estimate[:1]) > _GROSS * earlier.se[:1]).any()
         # Groups drawn from the same geos share their luck.
         or elsewhere.are_too_often_wrong(min(len(elsewhere.se), len(arms.control_geos) // 3))
     ):

@@ -9,16 +9,16 @@ import pandas as pd
 from ..analysis.audit import evidence_table
 from ..analysis.roas import summarise
 from ..config import Settings
+from ..config.experiments import ExperimentSettings
 from ..errors import InputError, suggest
 from ..model import Fit
+from ..panel import Panel
 
 _RECENT_WEEKS = 52
 _TANGLED = 0.15
 
 
-def rank_channels(fit: Fit, settings: Settings, running: Collection[str] = ()) -> pd.DataFrame:
-    """By the last year's spend × the width of the ROAS interval. Any that cannot be tested now are last."""
-    panel, rules = fit.panel, settings.experiments
+def check_channels(panel: Panel, rules: ExperimentSettings) -> None:
     if unknown := [name for name in rules.not_by_geo if name not in panel.channels]:
         raise InputError(
             *(
@@ -27,6 +27,12 @@ def rank_channels(fit: Fit, settings: Settings, running: Collection[str] = ()) -
                 for name in unknown
             )
         )
+
+
+def rank_channels(fit: Fit, settings: Settings, running: Collection[str] = ()) -> pd.DataFrame:
+    """By the last year's spend × the width of the ROAS interval. Any that cannot be tested now are last."""
+    panel, rules = fit.panel, settings.experiments
+    check_channels(panel, rules)
     spend = np.maximum(panel.spend[-_RECENT_WEEKS:].sum(axis=(0, 1)), 0)
     table = pd.DataFrame(
         {"channel": panel.channels, "spend": spend, **summarise("roas", fit.roas, settings.interval)}

@@ -80,7 +80,23 @@ def test_a_read_that_stops_in_warm_up_is_warned_of(holdout, readout):
 
 
 def test_a_test_that_began_before_its_stated_start_fails_the_placebo(holdout, readout):
-    assert "Check the start date" in readout(holdout(0, 4), "--start", "2024-07-22", "--end", "2024-08-11")[1]
+    said = " ".join(readout(holdout(0, 4), "--start", "2024-07-22", "--end", "2024-08-11")[1].split())
+    assert "just before the start" in said and "Check the start date" in said
+    assert "one in ten" not in said
+
+
+def test_a_date_without_hyphens_gets_a_hint(holdout, readout):
+    with pytest.raises(InputError, match=r"--start: .* Write it as 2025-03-17"):
+        readout(holdout(), "--start", "20240701")
+
+
+def test_a_header_that_names_the_weeks_end_needs_no_label(holdout, readout):
+    table = holdout()
+    sundays = table["day"].dt.to_period("W").dt.end_time.dt.date
+    weekly = table.drop(columns="day").groupby([sundays.rename("w/e"), "geo"]).sum().reset_index()
+    row, said = readout(weekly, *COST, "--date", "w/e")
+    assert row == readout(weekly, *COST, "--date", "w/e", "--week-label", "end")[0]
+    assert "week_label" in said
 
 
 @pytest.mark.parametrize(("label", "days"), [("start", 0), ("end", 6)])

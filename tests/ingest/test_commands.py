@@ -55,6 +55,12 @@ def test_check_validates_the_anchors_and_the_model_section(folder):
         mmm("check", folder.path, "--panel")
 
 
+def test_check_validates_the_channels_that_experiments_name(folder):
+    folder.project(experiments={"not_by_geo": ["foo"]})
+    with pytest.raises(InputError, match='not_by_geo: there is no channel "foo"'):
+        mmm("check", folder.path)
+
+
 def test_bad_input_exits_with_2_and_no_traceback(tmp_path):
     (tmp_path / "mmm.yaml").write_text("sales: [")
     command = [sys.executable, "-c", "from mmm_pipeline.cli.main import main; main()", "check", tmp_path]
@@ -64,7 +70,7 @@ def test_bad_input_exits_with_2_and_no_traceback(tmp_path):
 
 
 def test_check_imports_no_sampler_and_no_server(folder):
-    folder.project()
+    folder.project(experiments={"not_by_geo": ["tv"]})
     code = (
         "import sys; from mmm_pipeline.cli.main import app; app(standalone_mode=False); "
         "print({'pymc', 'mlflow', 'dagster'} & set(sys.modules))"

@@ -59,8 +59,8 @@ def readout(
         str | None, typer.Option(help="The decimal mark, where numbers are ambiguous.")
     ] = None,
     week_label: Annotated[
-        Literal["start", "end"], typer.Option(help="The day that a weekly date names.")
-    ] = "start",
+        Literal["start", "end"] | None, typer.Option(help="The day that a weekly date names.")
+    ] = None,
 ) -> None:
     """Analyse a geo test, and print its row of the anchors table as CSV."""
     from pydantic import ValidationError
@@ -69,7 +69,7 @@ def readout(
     from ...experiments import read_geo_sales, read_test
     from ...ledger import rows_as_csv
 
-    options = {name: value for name, value in context.params.items() if name != "plot"}
+    options = {name: value for name, value in context.params.items() if name != "plot" and value is not None}
     options["id"] = id or f"{channel.replace('+', '_')}_{start.replace('-', '_')}"
     for name in ("treated", "exclude"):
         options[name] = _names(options[name])
@@ -99,5 +99,6 @@ def _option_problem(place: tuple[int | str, ...], message: str) -> str:
     message = message.removeprefix("Value error, ")
     if not place:
         return f"The options disagree: {message}."
-    hint = " Write it as 2025-03-17." if "valid date" in message else ""
-    return f"--{str(place[0]).replace('_', '-')}: {message}.{hint}"
+    if place[0] in ("start", "end", "read_until"):
+        message = "this is not a valid date. Write it as 2025-03-17"
+    return f"--{str(place[0]).replace('_', '-')}: {message}."
