@@ -1,9 +1,11 @@
 """Puts the page together."""
 
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import pandas as pd
+from markupsafe import Markup
 
 from ..config import Settings
 from ..results import Check
@@ -13,6 +15,8 @@ from .drawing import templates
 from .first_screen import first_screen
 from .sections import SECTIONS
 from .wording import Units, counted, day
+
+_SIGNED_MONEY = re.compile(r"([+\u2212][^\d ]{1,4}\d[\d.,]*[kMBT]?)")
 
 
 def write_report(
@@ -44,6 +48,7 @@ def write_report(
             restated="" if restated is None else counted(restated["week"].nunique(), "past week"),
             sections=sections,
             interval=run.units.interval,
+            unbroken=_unbroken,
         )
     )
     path.write_text(page, encoding="utf-8")
@@ -52,3 +57,11 @@ def write_report(
         each.key: str((side_by_side(each.key, each.chart, each.panels) if each.panels else each.chart).svg())
         for each in keyed
     }
+
+
+def _unbroken(text: str) -> Markup:
+    """The text, escaped. Browsers would otherwise break a line between a sign and a currency symbol."""
+    return Markup().join(
+        Markup('<span class="amount">{}</span>').format(part) if index % 2 else part
+        for index, part in enumerate(_SIGNED_MONEY.split(text))
+    )

@@ -198,3 +198,11 @@ def test_key_plots_are_svg_files_of_their_own(run, tables, tmp_path):
     assert plots.keys() >= {"plan", "roas", "response_curves", "frontier", "decomposition"}
     drawn = {name: ElementTree.fromstring(svg) for name, svg in plots.items()}
     assert set(NAMES) <= {element.text for element in drawn["response_curves"].iter()}
+
+
+def test_a_sign_stays_on_the_line_of_its_amount(show, tables):
+    page = show(tables, currency="GBP")
+    page.add_style_tag(content=".points p { width: 1px }")
+    amounts = page.locator(".points .amount")
+    assert amounts.count() == len(re.findall("[+\u2212]£", page.locator(".points").inner_text())) > 0
+    assert set(amounts.evaluate_all("all => all.map(each => each.getClientRects().length)")) == {1}
