@@ -5,6 +5,7 @@ python -m benchmarks.many_geos
 
 import resource
 from dataclasses import replace
+from time import process_time
 from timeit import repeat
 
 import numpy as np
@@ -27,7 +28,7 @@ def gradient_seconds(business):
     design = Design(business.panel, ModelSettings(), business.tests(5), bias_terms=True)
     density, point = Density(design.structure, design.arrays()), np.zeros(design.score_count)
     with one_blas_thread():
-        return min(repeat(lambda: density(point), number=10, repeat=3)) / 10
+        return min(repeat(lambda: density(point), timer=process_time, number=10, repeat=3)) / 10
 
 
 def main():
