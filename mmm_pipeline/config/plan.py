@@ -13,7 +13,7 @@ MAX_MOVE = 3
 
 def _not_a_percentage(move: float) -> float:
     if move > MAX_MOVE:
-        raise ValueError(f"{move:g}% is written {move / 100:g}. A move is a share, and at most {MAX_MOVE}")
+        raise ValueError(f"{move:g}% is written {move / 100:g}. A change is a share, and at most {MAX_MOVE}")
     return move
 
 
@@ -71,7 +71,7 @@ class GroupLimits(Section):
 class PlanSettings(Section):
     weeks: int = Field(13, ge=1, le=MAX_WEEKS)
     budget: float | None = Field(None, gt=0)
-    budget_change: float | None = Field(None, gt=-1, le=100)
+    budget_change: Annotated[float, Field(gt=-1), AfterValidator(_not_a_percentage)] | None = None
     baseline: str | dict[str, Schedule | dict[str, Schedule]] | None = None
     objective: Objective = "outcome"
     target: float | None = Field(None, gt=0)

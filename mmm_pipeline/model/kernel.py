@@ -6,6 +6,7 @@ sampling. Here the graph is built inside a Numba overload, which runs only when 
 
 import hashlib
 import json
+import logging
 from collections.abc import Mapping
 from dataclasses import asdict
 from functools import cache
@@ -95,6 +96,7 @@ def _evaluate(key: str, point: Any, directory: Any) -> Any:
 
 @overload(_evaluate, prefer_literal=True, jit_options=_INNER)
 def _compile(key, point, directory):  # type: ignore[no-untyped-def]
+    logging.getLogger(__name__).warning("Compiling the model. This takes about a minute, and is done once.")
     from .graph import density_function
 
     structure = Structure(**json.loads(key.literal_value)[0])
