@@ -20,6 +20,10 @@ from benchmarks.deployment import MMM
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 SEEDS = (2000, 2001, 2002)
+STOCK_SAMPLERS = {
+    "stock as its guide samples": {"tune": 1000, "draws": 1000, "target_accept": 0.95},
+    "stock with less tuning and larger steps": {"tune": 500, "draws": 1000, "target_accept": 0.9},
+}
 
 
 def timed(*command):
@@ -41,7 +45,7 @@ def our_sampling(panel, anchors, settings):
     return {"ess": found.min_ess, "seconds": found.seconds, "steps": found.steps}
 
 
-def stock_sampling(panel, anchors):
+def stock_sampling(panel, anchors, **sampler):
     """Only nutpie's own time counts, as on our side: no building, compiling or derived quantities."""
     import arviz as az
     import nutpie
@@ -58,7 +62,7 @@ def stock_sampling(panel, anchors):
 
     nutpie.sample = timed_sample
     try:
-        model = fit_stock(stock_model(panel, anchors), panel, draws=1000)
+        model = fit_stock(stock_model(panel, anchors), panel, **sampler)
     finally:
         nutpie.sample = sample
     ess = az.ess(stock_roas(model, panel).to_dataset(name="roas"))["roas"].min()
@@ -87,7 +91,8 @@ def sampling():
 
     cases = [(business.panel, business.tests(5)) for business in (simulate("real", seed) for seed in SEEDS)]
     ours = [our_sampling(*case, ModelSettings()) for case in cases]
-    compare("156 weeks, 7 channels, 5 tests", ours, [stock_sampling(*case) for case in cases])
+    for name, sampler in STOCK_SAMPLERS.items():
+        compare(f"7 channels, {name}", ours, [stock_sampling(*case, **sampler) for case in cases])
 
 
 def refit():

@@ -198,7 +198,8 @@ def _checks(live: Mapping[Row, Record], outcome_kind: str) -> tuple[Check, ...]:
             units,
             (p for seen in unconfirmed for p in (*metric_slips(seen, outcome_kind), *unit_slips(seen))),
             "No anchor is out of scale with the data.",
-            "fail",
+            # A cpa alone holds nothing: the outcome may be a count that mmm.yaml has not declared.
+            "fail" if any(p for seen in unconfirmed for p in unit_slips(seen)) else "review",
         ),
         Check.of(
             spend,

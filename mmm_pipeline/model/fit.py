@@ -190,6 +190,10 @@ class Fit:
         """(draw, week) each, over all geos: the white noise in the outcome, and fresh noise of the fitted size."""
         return outcome.noise_draws(*self._recovered)
 
+    def shocks(self) -> Floats:
+        """(draw, week): trend and noise over all geos, whitened. If the model is right they are standard normal."""
+        return self._recovered[1].shocks
+
     def simulate_outcome(self) -> Floats:
         """(draw, week): the outcome over all geos under a baseline drawn from its prior."""
         return outcome.simulate(self)

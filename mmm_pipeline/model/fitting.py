@@ -40,10 +40,10 @@ def fit_model(
     from .sampling import one_blas_thread, sample
 
     design = Design(panel, settings, anchors, bias_terms=calibrated and settings.bias_terms)
-    arrays, seconds = design.arrays(), 0.0
+    seconds = 0.0
     for attempt, sampler in enumerate(_attempts(settings.sampler), 1):
         with one_blas_thread():
-            chains = sample(design.structure, arrays, sampler)
+            chains = sample(design, sampler, plain=attempt > 1)
         seconds += chains.seconds
         diagnostics = replace(chains.diagnostics(len(panel.channels)), seconds=seconds, attempts=attempt)
         if diagnostics.converged:
@@ -62,7 +62,7 @@ def quick_fits(requests: Sequence[tuple[Panel, ModelSettings, Sequence[Anchor], 
         design = Design(
             panel, settings, tuple(anchors) if calibrated else (), calibrated and settings.bias_terms
         )
-        chains = sample(design.structure, design.arrays(), settings.sampler.model_copy(update=_QUICK))
+        chains = sample(design, settings.sampler.model_copy(update=_QUICK), plain=True)
         unchecked = Diagnostics(np.inf, (0.0,) * len(panel.channels), 0, _QUICK["draws"], 0.0, chains.seconds)
         return _fit(design, calibrated, chains.scores, unchecked, chains.stats)
 

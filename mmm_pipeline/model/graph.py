@@ -12,7 +12,7 @@ from pytensor.gradient import disconnected_grad
 from pytensor.graph import graph_replace
 
 from .baseline import normal_equations, variances
-from .parameters import Structure, curves_of, noise_of, prior_precisions, unexplained, unpack
+from .parameters import Structure, curves_of, noise_of, prior_precisions, scores_at, unexplained, unpack
 from .response import Array, Cells, replayed, response, solve_coefficient
 from .schema import INTEGERS, LAG_SECOND, MISSING_SD, ROAS_LEVEL_SD, shapes
 
@@ -41,7 +41,7 @@ xp = _Tensors()
 def build_model(structure: Structure) -> pm.Model:
     with pm.Model(check_bounds=False) as model:
         data = SimpleNamespace(**{name: _data(name, shape) for name, shape in shapes(structure).items()})
-        scores = pm.Flat("scores", shape=(data.score_count[0],))
+        scores = scores_at(xp, _sizes(data), pm.Flat("point", shape=(data.score_count[0],)))
         values = unpack(xp, structure, _sizes(data), scores, data.prior_table)
         pm.Potential("priors", _prior_density(scores, values, data))
 
@@ -65,17 +65,17 @@ def build_model(structure: Structure) -> pm.Model:
 
 
 def density_function(structure: Structure) -> Any:
-    """A Numba function from the scores and the arrays of `shapes`, in order, to the density and its gradient."""
+    """A Numba function from a point and the arrays of `shapes`, in order, to the density and its gradient."""
     model = build_model(structure)
     inputs = {model[name]: model[name].type(name=name) for name in shapes(structure)}
     density = graph_replace(model.logp(), inputs, strict=False)
-    (scores,) = model.value_vars
+    (point,) = model.value_vars
     mode = pytensor.compile.get_mode("NUMBA").including(
         "local_remove_all_assert", "local_remove_check_parameter"
     )
-    outputs: list[Any] = [density, pt.grad(density, scores)]
+    outputs: list[Any] = [density, pt.grad(density, point)]
     return pytensor.function(
-        [scores, *inputs.values()], outputs, mode=mode, on_unused_input="ignore"
+        [point, *inputs.values()], outputs, mode=mode, on_unused_input="ignore"
     ).vm.jit_fn
 
 

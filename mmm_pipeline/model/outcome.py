@@ -33,6 +33,7 @@ class Recovered:
     coefficients: Floats  # (draw, term)
     left: Floats  # the share that the linear terms leave: level, trend and noise
     noise: Floats  # the share that is white noise
+    shocks: Floats  # (draw, week): what is left over all geos, whitened
 
 
 def recover(fit: Posterior) -> Recovered:
@@ -57,10 +58,14 @@ def recover(fit: Posterior) -> Recovered:
 
     left = residual - np.tensordot(coefficients, design.linear.values, 1)
     white = (values["noise"] ** 2 @ data.loading.T)[..., None]
-    noise = white / variance * (data.rotation @ left @ data.basis)
+    spectrum = data.rotation @ left @ data.basis
+    shocks = (spectrum / np.sqrt(variance))[:, 0] @ data.basis.T
+    noise = white / variance * spectrum
     noise += np.sqrt(white * (1 - white / variance)) * rng.standard_normal(noise.shape)
     channels = np.sum([by_week for _, by_week in parts], axis=0) / len(media)
-    return Recovered(channels, media, coefficients, left, np.linalg.inv(data.rotation) @ noise @ data.basis.T)
+    return Recovered(
+        channels, media, coefficients, left, np.linalg.inv(data.rotation) @ noise @ data.basis.T, shocks
+    )
 
 
 def noise_draws(fit: Posterior, found: Recovered) -> tuple[Floats, Floats]:

@@ -43,6 +43,20 @@ class Structure:
         return scores | {"missing_outcome": ("missing",)}
 
 
+def scores_at(xp: Any, sizes: Mapping[str, Any], point: Array) -> Array:
+    """The scores at a point in the sampler's own space.
+
+    The data fix the joint size of the noise and the quick trend, and hardly their ratio, which makes a bent
+    ridge of their scores. So the sampler moves along the size and the ratio. That is a shear, with no Jacobian.
+    """
+    start, count = 3 * sizes["channel"], sizes["process"]
+    size, ratio = point[..., start : start + count], point[..., start + count : start + 2 * count]
+    noise = size - 0.5 * xp.log1p(0.4 * xp.exp(2 * ratio))
+    return xp.concatenate(
+        [point[..., :start], noise, noise + ratio, point[..., start + 2 * count :]], axis=-1
+    )
+
+
 def unpack(
     xp: Any, structure: Structure, sizes: Mapping[str, Any], scores: Array, table: Array
 ) -> dict[str, Array]:

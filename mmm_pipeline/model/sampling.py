@@ -1,7 +1,6 @@
 """Runs nutpie on the compiled density."""
 
 import time
-from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
@@ -15,10 +14,14 @@ from threadpoolctl import ThreadpoolController
 
 from ..config.model import SamplerSettings
 from ..panel import Floats
+from .design import Design
 from .diagnostics import Diagnostics
 from .kernel import Density
-from .parameters import Structure
+from .parameters import scores_at
 
+# The scores are nearly normal but correlated, and this gives over twice the effective draws per gradient.
+_LOW_RANK = {"adaptation": "low_rank", "mass_matrix_eigval_cutoff": 1.5, "exact_normal_trajectory": True}
+_MAX_LOW_RANK_SIZE = 150
 _THREAD_POOLS = ThreadpoolController()
 
 
@@ -46,9 +49,10 @@ def one_blas_thread() -> AbstractContextManager[object]:
     return _THREAD_POOLS.limit(limits=1, user_api="blas")
 
 
-def sample(structure: Structure, data: Mapping[str, Any], settings: SamplerSettings) -> Chains:
-    density = Density(structure, data)
-    size = int(data["score_count"][0])
+def sample(design: Design, settings: SamplerSettings, *, plain: bool = False) -> Chains:
+    """`plain` keeps to a diagonal mass matrix, which needs less tuning and has less to go wrong."""
+    data, size = design.arrays(), design.score_count
+    density = Density(design.structure, data)
     model = CompiledPyMCModel(
         compiled_logp_func=density.function,
         compiled_expand_func=density.copy,
@@ -68,6 +72,8 @@ def sample(structure: Structure, data: Mapping[str, Any], settings: SamplerSetti
     started = time.perf_counter()
     # A blocking call would swallow Ctrl-C, and hand back half a trace as if it were whole.
     options = settings.model_dump(exclude={"retries"})
+    if not plain and size <= min(_MAX_LOW_RANK_SIZE, settings.tune):
+        options |= _LOW_RANK
     sampler = nutpie.sample(model, **options, progress_bar=False, return_raw_trace=True, blocking=False)
     try:
         trace = sampler.wait()
@@ -83,5 +89,6 @@ def sample(structure: Structure, data: Mapping[str, Any], settings: SamplerSetti
             [(chain.flatten() if name == "scores" else chain).to_numpy(False) for chain in chains]
         )
 
+    points = column(draws, "scores").reshape(settings.chains, -1, size)
     kept = {name: column(stats, name) for name in ("diverging", "n_steps", "energy", "step_size")}
-    return Chains(column(draws, "scores").reshape(settings.chains, -1, size), kept, seconds)
+    return Chains(scores_at(np, design.sizes, points), kept, seconds)

@@ -204,8 +204,8 @@ def test_the_table_spells_names_as_the_data_do(read, geo_panel):
     assert list(table["geos"]) == ["west", "", ""]
 
 
-@pytest.mark.parametrize(("confirmed", "status"), [("no", "fail"), ("yes", "pass")])
-def test_a_cpa_on_revenue_fails_until_it_is_confirmed(read, confirmed, status):
+@pytest.mark.parametrize(("confirmed", "status"), [("no", "review"), ("yes", "pass")])
+def test_a_cpa_on_revenue_asks_for_a_review_until_it_is_confirmed(read, confirmed, status):
     checks = read({"metric": "cpa", "estimate": 42, "se": 9, "confirmed": confirmed}).checks
     units = checks[LEDGER_CHECKS.index("anchor_units")]
-    assert (units.status, "outcome is revenue" in units.detail) == (status, status == "fail")
+    assert (units.status, "outcome is revenue" in units.detail) == (status, status == "review")

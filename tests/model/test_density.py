@@ -13,7 +13,7 @@ from mmm_pipeline.model.baseline import LEVEL_SD, SLOW_MEMORY, cosine_basis
 from mmm_pipeline.model.design import Design
 from mmm_pipeline.model.fitting import _fit
 from mmm_pipeline.model.kernel import Density
-from mmm_pipeline.model.parameters import prior_precisions
+from mmm_pipeline.model.parameters import prior_precisions, scores_at
 from mmm_pipeline.model.response import Cells, Curves, lag_weights, respond
 from mmm_pipeline.model.schema import MISSING_SD, ROAS_LEVEL_SD
 from mmm_pipeline.simulate import WORLDS, simulate
@@ -21,6 +21,7 @@ from mmm_pipeline.simulate import WORLDS, simulate
 
 def by_dense_algebra(design, point):
     """The same model as one multivariate normal over every geo and week, with nothing rotated or integrated."""
+    point = scores_at(np, design.sizes, point)
     fit, data = _fit(design, True, point[None, None], None, {}), design.outcome
     values = {name: value[0] for name, value in fit.values.items()}
     geos, weeks = data.target.shape
@@ -72,6 +73,12 @@ def test_density_and_gradient_are_those_of_the_whole_multivariate_normal(geos):
     step = 1e-6 * direction
     slope = (by_dense_algebra(design, start + step) - by_dense_algebra(design, start - step)) / 2e-6
     assert density(start)[1] @ direction == pytest.approx(slope, rel=1e-4)
+
+
+def test_the_samplers_own_coordinates_keep_volume(rng):
+    point, sizes = rng.normal(size=12), {"channel": 2, "process": 2}
+    jacobian = (scores_at(np, sizes, point + 1e-6 * np.eye(12)) - scores_at(np, sizes, point)) / 1e-6
+    assert np.linalg.det(jacobian) == pytest.approx(1, abs=1e-4)
 
 
 @settings(derandomize=True, max_examples=20, deadline=None)

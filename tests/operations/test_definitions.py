@@ -124,7 +124,7 @@ def test_a_run_from_the_command_line_is_in_dagsters_history_with_its_metadata(ra
 def test_a_declared_test_runs_from_its_readout_to_its_anchor(company, instance):
     days = pd.date_range("2024-01-01", "2024-06-30")
     noise = pd.Series(range(len(days))) * 7919 % 13
-    level = 5000 + 300 * (days.dayofweek >= 5)
+    level = 5000 + 300 * (days.day_of_week >= 5)
     paused = (days >= "2024-06-03") * 900
     sales = {
         "north": level + noise - paused,
@@ -197,7 +197,7 @@ def test_the_sensor_refits_once_for_an_edit_and_only_after_it_has_settled(compan
 
     company.configure(schedule={"settle_seconds": 0})
     with company.editing("anchors.csv") as anchors:
-        anchors.sort_values("id", ascending=False, inplace=True)
+        anchors = anchors.sort_values("id", ascending=False)
     assert requests() == 0
     company.configure(schedule={"settle_seconds": 3600})
     with company.editing("anchors.csv") as anchors:

@@ -12,7 +12,7 @@ from ...results import Check, Findings
 from ..roas import summarise
 from .scores import score
 
-# Fresh noise from the model should match the fitted noise on each of these at least this often.
+# Standard normal noise should match the whitened residuals on each of these at least this often.
 MIN_P_VALUE = 0.01
 
 
@@ -51,13 +51,12 @@ def in_sample_findings(fits: Sequence[Fit], interval: float) -> Findings:
                 columns | summarise("predicted", replicates, interval) | {"residual": noise.mean(axis=0)}
             )
         )
-        relative = [draws / fresh.std(axis=0) for draws in (noise, fresh)]
-        found = {name: float((of(relative[1]) >= of(relative[0])).mean()) for name, of in _STATISTICS.items()}
+        shocks = fit.shocks()[:, seen]
+        ideal = np.random.default_rng(0).standard_normal(shocks.shape)
+        found = {name: float((of(ideal) >= of(shocks)).mean()) for name, of in _STATISTICS.items()}
         tests += [{"model": fit.name, "statistic": name, "p_value": p} for name, p in found.items()]
         if fit.calibrated:
-            problems = list(
-                _problems(found, fit.panel.weeks[seen][np.abs(relative[0].mean(axis=0)).argmax()])
-            )
+            problems = list(_problems(found, fit.panel.weeks[seen][np.abs(shocks.mean(axis=0)).argmax()]))
     tables = {"in_sample": pd.DataFrame(scores), "fitted_weeks": pd.concat(weeks, ignore_index=True)}
     check = Check.of("predicts_residuals", problems, "The residuals look like the model's own noise.")
     return Findings(tables | {"residual_checks": pd.DataFrame(tests)}, (check,))
