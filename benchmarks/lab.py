@@ -1,4 +1,4 @@
-"""The lab's grade, as docs/lab.md shows it. It takes about an hour on two cores, and resumes after a stop.
+"""The lab's grade, as docs/lab.md shows it. It takes about half an hour on two cores, and resumes after a stop.
 
     python -m benchmarks.lab [FOLDER]
 
@@ -29,6 +29,7 @@ STUDIES = {
     "By number of tests": (["real"], 20, [0, 1, 3, 5], ["naive", "calibrated"]),
     "Routes": (["real"], 20, [5], ["calibrated", "no-bias-terms", "prior-route", "window-prior-route"]),
     "The limit": (["real"], 100, [5], ["oracle"]),
+    "Geos": (["geo"], 20, [3], ["calibrated"]),
 }
 
 
