@@ -1,6 +1,6 @@
 """Times the loading of 5 million daily ad rows beside DuckDB's own read_csv and GROUP BY.
 
-    python benchmarks/ingest.py [ROWS]
+    python -m benchmarks.ingest [ROWS]
 
 The file has Fivetran's ad-report layout. Each timing is the best of three fresh processes, without imports.
 """

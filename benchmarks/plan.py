@@ -1,6 +1,6 @@
 """`mmm plan` beside PyMC-Marketing's optimiser, on 10 channels: time, parity, and steadiness between seeds.
 
-    python benchmarks/plan.py [FOLDER]
+    python -m benchmarks.plan [FOLDER]
 
 The fits are kept in FOLDER if one is given, and are not timed.
 """

@@ -20,7 +20,6 @@ def test_the_model_has_not_lost_accuracy(tmp_path):
     """The limits are a little above what these seeds give, and far below the model without bias terms."""
     study = Study(["real"], range(500, 516), [5], ["calibrated", "no-bias-terms"], SHORT)
     grades = grade(channel_table(run_study(study, tmp_path))).set_index("model")
-    print(grades.to_string())
     ours, plain = grades.loc["calibrated"], grades.loc["no-bias-terms"]
     assert ours["log_error"] < 0.29
     assert ours["regret"] < 0.27
