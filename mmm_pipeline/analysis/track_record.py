@@ -7,8 +7,9 @@ import pandas as pd
 
 from ..anchors import Anchor
 from ..model import Fit
-from ..panel import Floats, Panel
+from ..panel import Panel
 from ..results import Check, Findings
+from .roas import summarise
 
 HORIZON_WEEKS = 13
 WEEKS, ANCHORS = "track_record_weeks", "track_record_anchors"
@@ -51,7 +52,9 @@ def _forecast(fit: Fit, panel: Panel, interval: float) -> pd.DataFrame:
         return pd.DataFrame()
     draws = fit.thin(200).forecast(coming, observed=True).sum(axis=-1)
     ahead = np.arange(len(coming.weeks)) + 1
-    return pd.DataFrame({"week": coming.weeks, "weeks_ahead": ahead, **_band(draws, interval)})
+    return pd.DataFrame(
+        {"week": coming.weeks, "weeks_ahead": ahead, **summarise("predicted", draws, interval)}
+    )
 
 
 def _predict(fit: Fit, panel: Panel, anchors: Sequence[Anchor], interval: float) -> pd.DataFrame:
@@ -70,15 +73,10 @@ def _predict(fit: Fit, panel: Panel, anchors: Sequence[Anchor], interval: float)
             "metric": [anchor.metric for anchor in later],
             "estimate": estimate,
             "se": se,
-            **_band(draws, interval),
+            **summarise("predicted", draws, interval),
             "z": (estimate - draws.mean(axis=0)) / np.hypot(draws.std(axis=0), np.nan_to_num(se)),
         }
     )
-
-
-def _band(draws: Floats, interval: float) -> dict[str, Floats]:
-    levels = [0.5, (1 - interval) / 2, (1 + interval) / 2]
-    return dict(zip(_BAND, np.quantile(draws, levels, axis=0), strict=True))
 
 
 def _merged(name: str, parts: Sequence[pd.DataFrame | None], key: str, keep: str) -> pd.DataFrame:

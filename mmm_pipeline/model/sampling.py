@@ -70,10 +70,10 @@ def sample(design: Design, settings: SamplerSettings, *, plain: bool = False) ->
         expand_func=None,
     )
     started = time.perf_counter()
-    # A blocking call would swallow Ctrl-C, and hand back half a trace as if it were whole.
     options = settings.model_dump(exclude={"retries"})
     if not plain and size <= min(_MAX_LOW_RANK_SIZE, settings.tune):
         options |= _LOW_RANK
+    # A blocking call would swallow Ctrl-C, and hand back half a trace as if it were whole.
     sampler = nutpie.sample(model, **options, progress_bar=False, return_raw_trace=True, blocking=False)
     try:
         trace = sampler.wait()

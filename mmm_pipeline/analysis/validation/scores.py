@@ -3,6 +3,7 @@
 import numpy as np
 
 from ...panel import Floats
+from ..roas import summarise
 
 SCORES = ("crps", "mape", "coverage")
 
@@ -18,7 +19,7 @@ def score(draws: Floats, actual: Floats, interval: float) -> dict[str, float]:
     """Means over the weeks that have an outcome. A week with an outcome of zero has no percentage error."""
     known = ~np.isnan(actual)
     draws, actual = draws[:, known], actual[known]
-    median, low, high = np.quantile(draws, [0.5, (1 - interval) / 2, (1 + interval) / 2], axis=0)
+    median, low, high = summarise("predicted", draws, interval).values()
     sold = actual != 0
     return {
         "crps": float(crps(draws, actual).mean()),
