@@ -145,7 +145,7 @@ def test_the_command_imports_no_sampler_orchestrator_or_tracker_and_writes_nothi
         [*command, "plan", folder, "--frontier"], capture_output=True, encoding="utf-8", check=True
     )
     imported = {line.split("|")[-1].strip().split(".")[0] for line in done.stderr.splitlines()}
-    assert "scipy" in imported
-    assert not imported & {"pymc", "pytensor", "nutpie", "numba", "dagster", "mlflow", "matplotlib"}
+    assert "highspy" in imported
+    assert not imported & {"pymc", "pytensor", "nutpie", "numba", "dagster", "mlflow", "matplotlib", "scipy"}
     assert all(name in done.stdout for name in NAMES)
     assert before == {path: path.stat().st_mtime_ns for path in folder.rglob("*")}

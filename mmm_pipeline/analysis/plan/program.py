@@ -1,4 +1,4 @@
-"""The best spend on piecewise-linear curves of any shape, as a program for SciPy's HiGHS.
+"""The best spend on piecewise-linear curves of any shape, as a program for HiGHS.
 
 Each cell's spend is a blend of its nodes. On a concave curve the best blend is of two neighbours. On an
 S-shaped one it can bridge the flat foot and claim too much; few cells do so at once, and only they are then
@@ -8,15 +8,20 @@ held to one segment by integer variables.
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import sparse
-from scipy.optimize import Bounds, LinearConstraint, milp
+from highspy import Highs, HighsVarType, SolutionStatus
+from numpy.typing import ArrayLike
 
 from ...panel import Floats
 from .limits import Sum
 
 _OVERCLAIM = 1e-7
 _MAX_HELD_CELLS = 6
-_SEARCH = {"mip_rel_gap": 1e-6, "node_limit": 200, "presolve": False}
+_OPTIONS: dict[str, float | str] = {
+    "output_flag": False,
+    "mip_rel_gap": 1e-6,
+    "mip_max_nodes": 200,
+    "presolve": "off",
+}
 
 
 def maximise(
@@ -41,37 +46,32 @@ def maximise(
 
     weights = np.array([each.weights for each in sums])
     room = (np.array([each[2:] for each in sums]).T - weights @ nodes[0]) / money
-    rows = sparse.vstack(
-        [
-            sparse.csr_array(rises.reshape(len(rises), -1)),
-            sparse.kron(sparse.csr_array(weights[:, free]), along[None]),
-            sparse.kron(sparse.eye_array(len(free)), np.ones((1, len(nodes)))),
-        ]
+    program, blends = _blends_and_total(rises[0].size), np.arange(rises[0].size).reshape(rises[0].shape)
+    less_total = np.column_stack(
+        [rises.reshape(len(rises), -1), -1.0 * (np.arange(len(rises)) < len(curves))]
     )
-    lowest_total = -(np.arange(rows.shape[0]) < len(curves)).astype(float)
-    constraint = LinearConstraint(
-        sparse.hstack([rows, lowest_total[:, None]]),
-        np.concatenate([-starts, room[0], sizes]),
-        np.concatenate([np.full(len(starts), np.inf), room[1], sizes]),
-    )
-    if (blend := _best_blend(constraint, rises, sizes, relaxed)) is None:
+    _add_rows(program, np.arange(blends.size + 1), less_total, -starts, np.inf)
+    _add_rows(program, blends.ravel(), np.kron(weights[:, free], along), *room)
+    _add_rows(program, blends, np.ones(blends.shape), sizes, sizes)
+    if (blend := _best_blend(program, rises, sizes, relaxed)) is None:
         return None
     spend = nodes[0].copy()
     spend[free] += money * blend @ along
     return np.clip(spend, nodes[0], nodes[-1])
 
 
-def _best_blend(constraint: LinearConstraint, rises: Floats, sizes: Floats, relaxed: bool) -> Floats | None:
+def _best_blend(program: Highs, rises: Floats, sizes: Floats, relaxed: bool) -> Floats | None:
     """(cell, node) weights, which add up to each cell's size."""
     held: list[int] = []
-    blend = _solve(constraint, sizes, held)
+    blend = _solve(program, rises[0].shape)
     while blend is not None and not relaxed and len(held) < _MAX_HELD_CELLS:
         excess = _overclaim(blend, rises)
         excess[held] = 0
         if excess.max() <= _OVERCLAIM:
             break
-        held.append(int(excess.argmax()))
-        if (stricter := _solve(constraint, sizes, held)) is None:
+        held.append(cell := int(excess.argmax()))
+        _hold_to_one_segment(program, np.arange(blend.size).reshape(blend.shape)[cell], sizes[cell])
+        if (stricter := _solve(program, blend.shape)) is None:
             break
         blend = stricter
     return blend
@@ -85,33 +85,42 @@ def _overclaim(blend: Floats, rises: Floats) -> Floats:
     return ((blend - neighbours) * rises).sum(axis=-1).max(axis=0)
 
 
-def _solve(constraint: LinearConstraint, sizes: Floats, held: list[int]) -> Floats | None:
-    """The variables are the blends, the lowest total, and a switch for each segment of each `held` cell."""
-    blends = constraint.A.shape[1] - 1
-    nodes = blends // len(sizes)
-    switches = len(held) * (nodes - 1)
-    padded = sparse.hstack([constraint.A, sparse.csr_array((constraint.A.shape[0], switches))])
-    constraints = [LinearConstraint(padded, constraint.lb, constraint.ub)]
-    if held:
-        constraints += _on_one_segment(sizes, held, nodes)
-    position = np.arange(blends + 1 + switches)
-    result = milp(
-        -(position == blends).astype(float),
-        constraints=constraints,
-        integrality=position > blends,
-        bounds=Bounds(np.where(position == blends, -np.inf, 0), np.where(position > blends, 1, np.inf)),
-        options=dict(_SEARCH),
+def _blends_and_total(blends: int) -> Highs:
+    """A program with no rows yet, which maximises its last variable: the lowest of the curves' totals."""
+    program = Highs()
+    for option in _OPTIONS.items():
+        program.setOptionValue(*option)
+    program.addVars(blends + 1, np.append(np.zeros(blends), -np.inf), np.full(blends + 1, np.inf))
+    program.changeColCost(blends, -1.0)
+    return program
+
+
+def _hold_to_one_segment(program: Highs, blends: np.ndarray, size: float) -> None:
+    """Add a switch for each of a cell's segments. One is on, and only its two ends have weight."""
+    nodes = len(blends)
+    switches = program.getNumCol() + np.arange(nodes - 1)
+    program.addVars(nodes - 1, np.zeros(nodes - 1), np.ones(nodes - 1))
+    program.changeColsIntegrality(nodes - 1, switches, np.full(nodes - 1, HighsVarType.kInteger))
+    ends = np.eye(nodes, nodes - 1) + np.eye(nodes, nodes - 1, -1)
+    _add_rows(program, np.append(blends, switches), np.hstack([np.eye(nodes) / size, -ends]), -np.inf, 0)
+    _add_rows(program, switches, np.ones((1, nodes - 1)), 1, 1)
+
+
+def _add_rows(
+    program: Highs, variables: np.ndarray, factors: Floats, low: ArrayLike, high: ArrayLike
+) -> None:
+    """Keep each row of `factors`, times the `variables` that they belong to, between `low` and `high`."""
+    count, used = len(factors), factors != 0
+    starts = np.cumsum(used.sum(axis=1)) - used.sum(axis=1)
+    columns = np.broadcast_to(variables, factors.shape)[used]
+    program.addRows(
+        count, np.full(count, low), np.full(count, high), len(columns), starts, columns, factors[used]
     )
-    return None if result.x is None else result.x[:blends].reshape(len(sizes), nodes)
 
 
-def _on_one_segment(sizes: Floats, held: list[int], nodes: int) -> list[LinearConstraint]:
-    """One switch of each held cell is on, and only the two ends of its segment have weight."""
-    each = sparse.eye_array(len(held))
-    own = sparse.kron(sparse.diags_array(1 / sizes).tocsr()[held], sparse.eye_array(nodes))
-    ends = sparse.kron(each, np.eye(nodes, nodes - 1) + np.eye(nodes, nodes - 1, -1))
-    one_on = [sparse.csr_array((len(held), own.shape[1] + 1)), sparse.kron(each, np.ones((1, nodes - 1)))]
-    return [
-        LinearConstraint(sparse.hstack([own, sparse.csr_array((own.shape[0], 1)), -ends]), ub=0),
-        LinearConstraint(sparse.hstack(one_on), 1, 1),
-    ]
+def _solve(program: Highs, shape: tuple[int, ...]) -> Floats | None:
+    """The blends of the best solution found, if any is feasible."""
+    program.run()
+    if program.getInfo().primal_solution_status != SolutionStatus.kSolutionStatusFeasible:
+        return None
+    return np.array(program.getSolution().col_value[: np.prod(shape)]).reshape(shape)
