@@ -17,7 +17,7 @@ from .sales import sales_span
 from .spend import Limit, media_ends, media_start
 from .wording import counted, each, listing
 
-MAX_WEEKS = 1_560
+MAX_WEEKS = 2_000
 
 _WEEKDAYS: tuple[str, ...] = get_args(get_args(Weekday.__value__)[0])
 
