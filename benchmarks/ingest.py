@@ -2,7 +2,8 @@
 
     python -m benchmarks.ingest [ROWS]
 
-The file has Fivetran's ad-report layout. Each timing is the best of three fresh processes, without imports.
+The rows have Fivetran's ad-report layout, in one file and in a file a week. Each timing is the best of three
+fresh processes, without imports.
 """
 
 import resource
@@ -21,7 +22,7 @@ REPEATS = 3
 SETTINGS = """
 sales: {file: sales.csv, date: week, outcome: revenue}
 spend:
-  - {file: ads.csv, date: date_day, channel_column: platform, amount: spend}
+  - {file: ads/*.csv, date: date_day, channel_column: platform, amount: spend}
 """
 ADS = """
 SELECT 'platform_' || ad % 8 || '.daily' AS source_relation, DATE '2022-01-03' + day::INT AS date_day,
@@ -31,7 +32,7 @@ SELECT 'platform_' || ad % 8 || '.daily' AS source_relation, DATE '2022-01-03' +
     'AD' || ad AS ad_id, 'Text ad ' || ad AS ad_name, hash(i, 1) % 500 AS clicks,
     hash(i, 2) % 20000 AS impressions, (hash(i, 3) % 50000 / 100)::DECIMAL(9, 2) AS spend,
     hash(i, 4) % 20 AS conversions, (hash(i, 5) % 90000 / 100)::DECIMAL(9, 2) AS conversions_value
-FROM (SELECT i, i // {ads} AS day, i % {ads} AS ad FROM range({ads} * {days}) AS rows(i))
+FROM (SELECT i, i // {ads} AS day, i % {ads} AS ad FROM range({first}, {last}) AS rows(i))
 """
 SALES = "SELECT DATE '2022-01-03' + 7 * i::INT AS week, 1000000 + i AS revenue FROM range(156) AS weeks(i)"
 
@@ -43,11 +44,15 @@ class Timing(NamedTuple):
     spend: float
 
 
-def write_project(folder, rows):
+def write_project(folder, rows, files=1):
     duckdb.execute("SET enable_progress_bar = false")
     (folder / "mmm.yaml").write_text(SETTINGS)
     duckdb.sql(SALES).write_csv(str(folder / "sales.csv"))
-    duckdb.sql(ADS.format(ads=-(-rows // DAYS), days=DAYS)).write_csv(str(folder / "ads.csv"))
+    (folder / "ads").mkdir()
+    ads = -(-rows // DAYS)
+    for file in range(files):
+        first, last = (ads * (DAYS * each // files) for each in (file, file + 1))
+        duckdb.sql(ADS.format(ads=ads, first=first, last=last)).write_csv(str(folder / "ads" / f"{file}.csv"))
 
 
 def timed(work):
@@ -60,7 +65,8 @@ def timed(work):
 def duckdb_alone(folder):
     duckdb.execute("SET enable_progress_bar = false")
     query = "SELECT date_trunc('week', date_day), platform, sum(spend) FROM read_csv(?) GROUP BY ALL"
-    return timed(lambda: sum(row[2] for row in duckdb.execute(query, [str(folder / "ads.csv")]).fetchall()))
+    files = str(folder / "ads" / "*.csv")
+    return timed(lambda: sum(row[2] for row in duckdb.execute(query, [files]).fetchall()))
 
 
 def read(folder):
@@ -96,12 +102,12 @@ def main():
     rows = int(sys.argv[1]) if len(sys.argv) > 1 else 5_000_000
     seconds = {}
     print(
-        f"{'rows':>10} {'reader':<16} {'seconds':>8} {'x DuckDB':>9} {'CPU s':>7} {'x DuckDB':>9} "
+        f"{'rows':>10} {'files':>5} {'reader':<16} {'seconds':>8} {'x DuckDB':>9} {'CPU s':>7} {'x DuckDB':>9} "
         f"{'peak GB':>8}"
     )
-    for size in (rows // 10, rows):
+    for size, files in ((rows // 10, 1), (rows, 1), (rows, 156)):
         with tempfile.TemporaryDirectory() as name:
-            in_fresh_process(write_project, Path(name), size)
+            in_fresh_process(write_project, Path(name), size, files)
             best = {
                 reader.__name__: min(in_fresh_process(reader, Path(name)) for _ in range(REPEATS))
                 for reader in (duckdb_alone, read, read_and_record)
@@ -111,11 +117,11 @@ def main():
             if abs(own.spend / peer.spend - 1) > 1e-9:
                 raise SystemExit(f"{reader} found spend of {own.spend}, and DuckDB {peer.spend}")
             print(
-                f"{size:>10,} {reader:<16} {own.seconds:>8.2f} {own.seconds / peer.seconds:>9.2f} "
+                f"{size:>10,} {files:>5} {reader:<16} {own.seconds:>8.2f} {own.seconds / peer.seconds:>9.2f} "
                 f"{own.cpu_seconds:>7.2f} {own.cpu_seconds / peer.cpu_seconds:>9.2f} {own.gigabytes:>8.2f}"
             )
-        seconds[size] = best["read_and_record"].seconds
-    print(f"Ten times the rows take {seconds[rows] / seconds[rows // 10]:.1f} times as long.")
+        seconds[size, files] = best["read_and_record"].seconds
+    print(f"Ten times the rows take {seconds[rows, 1] / seconds[rows // 10, 1]:.1f} times as long.")
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import glob
 import re
 from collections.abc import Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 from ..config import Project
@@ -16,6 +17,7 @@ from .wording import each
 
 MAX_FILES = 10_000
 LARGE_BYTES = 16 * 2**20
+_READERS = 4  # Part of the work holds the interpreter's lock, so more would only take more memory.
 
 
 def source_files(project: Project) -> list[Path]:
@@ -25,7 +27,8 @@ def source_files(project: Project) -> list[Path]:
 
 
 def is_one_large_file(folder: Path, source: Source) -> bool:
-    return (folder / source.file).is_file() and (folder / source.file).stat().st_size > LARGE_BYTES
+    paths = _expand(folder, source.file)
+    return len(paths) == 1 and paths[0].stat().st_size > LARGE_BYTES
 
 
 def load_table(folder: Path, source: Source, *, fewest_labels: bool = False) -> Table:
@@ -37,16 +40,19 @@ def load_table(folder: Path, source: Source, *, fewest_labels: bool = False) -> 
         advice = suggest(source.file, beside) if beside else "Paths are relative to the folder of mmm.yaml."
         raise InputError(f'mmm.yaml: there is no file "{source.file}". {advice}')
     check_limit(source.file, len(paths), MAX_FILES, "files")
-    rows = 0
+    lengths: list[int] = []
 
     def read(path: Path) -> Table:
-        nonlocal rows
-        check_limit(source.file, rows, MAX_ROWS, "rows")
+        check_limit(source.file, sum(lengths), MAX_ROWS, "rows")
         table = _read_file(path, _shown(folder, path), source, fewest_labels)
-        rows += len(table)
+        lengths.append(len(table))
         return table
 
-    table = Table.concat(source.file, each(read, paths))
+    pool = ThreadPoolExecutor(_READERS)
+    try:
+        table = Table.concat(source.file, each(Future.result, [pool.submit(read, path) for path in paths]))
+    finally:
+        pool.shutdown(cancel_futures=True)  # Ctrl-C should not wait for a thousand files.
     if not len(table):
         raise InputError(f"{table.name}: there are no rows below the column names. Export it again.")
     return table

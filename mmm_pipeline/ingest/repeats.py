@@ -89,7 +89,8 @@ def _label_columns(rows: Rows) -> list[str]:
 
 
 def _hashes(name: str, texts: Sequence[str]) -> Keys:
-    salted = np.array([f"{name_key(name)}\n{text}" for text in texts], object)
+    salt = name_key(name)
+    salted = np.array([f"{salt}\n{text}" for text in texts], object)
     return np.asarray(pd.util.hash_array(salted, categorize=False))
 
 

@@ -121,7 +121,7 @@ def _store_rows(folder: Path, loaded: Loaded, now: datetime) -> Iterator[dict[st
             continue
         own = slice(start, stop)
         labels = {
-            key: table.column(name).take(own) if name else Column.blank(stop - start)
+            key: table.column(name).take(own).sorted() if name else Column.blank(stop - start)
             for key, name in named.items()
         }
         digest = _digest(

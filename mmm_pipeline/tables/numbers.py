@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -76,8 +77,12 @@ def parse_numbers(table: Table, name: str, *, decimal: str | None = None) -> Par
 
 def looks_numeric(texts: Sequence[str]) -> bool:
     """Whether most of the first values that are not blank are numbers."""
-    filled = [text for text in texts[:200] if not _is_missing(text)]
-    return 2 * sum(bool(_read(text).readings) for text in filled) > len(filled)
+    return sum(map(_vote, texts[:200])) > 0
+
+
+@lru_cache(2**16)  # The files of a glob repeat one another's values.
+def _vote(text: str) -> int:
+    return 0 if _is_missing(text) else 1 if _read(text).readings else -1
 
 
 def _plain_values(column: Column) -> tuple[np.ndarray, bool]:

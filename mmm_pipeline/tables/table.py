@@ -47,12 +47,15 @@ class Column:
 
     @classmethod
     def concat(cls, parts: Sequence["Column"]) -> "Column":
-        offsets = np.cumsum([0, *(len(part.distinct) for part in parts[:-1])], dtype=np.int32)
-        return cls(
-            pa.concat_arrays([part.distinct for part in parts]),
-            np.concatenate([part.codes + offset for part, offset in zip(parts, offsets, strict=True)]),
-            np.concatenate([part.stored for part in parts]),
-        )
+        """A value that several parts have is kept once, as a thousand daily files name the same ads."""
+        texts = pa.concat_arrays([part.distinct for part in parts])
+        stored = np.concatenate([part.stored for part in parts])
+        merged = _coded(_coded(texts).astype(np.int64) << 32 | _coded(stored))
+        kept = np.zeros(merged.max(initial=-1) + 1, np.intp)
+        kept[merged] = np.arange(len(merged))
+        by_part = np.split(merged, np.cumsum([len(part.distinct) for part in parts[:-1]]))
+        codes = np.concatenate([own[part.codes] for part, own in zip(parts, by_part, strict=True)])
+        return cls(texts.take(kept), codes, stored[kept])
 
     @cached_property
     def texts(self) -> list[str]:
@@ -79,6 +82,17 @@ class Column:
             return replace(self, codes=codes)
         renumbered = np.cumsum(used, dtype=np.int32) - 1
         return Column(self.distinct.filter(pa.array(used)), renumbered[codes], self.stored[used])
+
+    def sorted(self) -> "Column":
+        """The same cells, coded in a way that does not depend on the other files that they were read with."""
+        order = pc.sort_indices(self.distinct).to_numpy()
+        codes = np.argsort(order).astype(np.int32)[self.codes]
+        return Column(self.distinct.take(order), codes, self.stored[order])
+
+
+def _coded(values: pa.Array | NDArray[Any]) -> NDArray[np.int32]:
+    """Equal for equal values, and numbered in order of first appearance."""
+    return np.asarray(pc.dictionary_encode(values).indices)
 
 
 @dataclass(frozen=True, eq=False)

@@ -46,6 +46,16 @@ def test_a_new_drop_stores_only_its_own_rows_and_restates_nothing(folder):
     assert len(view(project, "raw_rows").query("measure == 'spend'")) == len(folder.ads)
 
 
+def test_a_drop_is_stored_once_whatever_it_is_read_with(folder):
+    early, late = folder.ads[:210], folder.ads[210:]
+    files = folder.write(drop1=early.sort_values("platform"), drop2=late)
+    project = files.project(spend=folder.long | {"file": "drop*.csv"})
+    load(project)
+    folder.write(drop1=early.sort_values("platform", ascending=False))
+    load(project)
+    assert len(view(project, "raw_rows").query("file == 'drop2.csv'")) == len(late)
+
+
 def test_restated_sales_are_used_and_the_old_figures_stay_on_record(folder):
     project, old = folder.project(), folder.sales.revenue[15]
     load(project)

@@ -1,11 +1,13 @@
 import io
 from datetime import date
 
+import numpy as np
 import openpyxl
+import pyarrow as pa
 import pytest
 
 from mmm_pipeline.errors import InputError
-from mmm_pipeline.tables import delimited, files, parse_dates, parse_numbers
+from mmm_pipeline.tables import Column, delimited, files, parse_dates, parse_numbers
 
 
 def workbook(**sheets):
@@ -86,3 +88,12 @@ def test_two_sheets_with_the_columns_need_a_choice(table_of):
     with pytest.raises(InputError, match="Choose one with sheet"):
         table_of(content)
     assert table_of(content, sheet="New").text("a") == ["3"]
+
+
+def test_joined_columns_keep_each_value_once_and_a_stored_number_apart_from_its_text():
+    texts = Column.of_text(pa.array(["1.234", "tv", "1.234"]))
+    typed = Column(pa.array(["1.234"]), np.zeros(2, np.int32), np.array([1.234]))
+    joined = Column.concat([texts, typed, Column.blank(0), texts])
+    assert [joined[row] for row in range(8)] == ["1.234", "tv", *["1.234"] * 4, "tv", "1.234"]
+    assert list(np.isnan(joined.stored[joined.codes])) == [True] * 3 + [False] * 2 + [True] * 3
+    assert sorted(joined.texts) == ["", "1.234", "1.234", "tv"]
