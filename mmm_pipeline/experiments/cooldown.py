@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import signal, special
+from scipy import special
 
 from ..panel import Floats
 from .counterfactual import Counterfactual
@@ -56,7 +56,8 @@ def fit_shape(fitted: Counterfactual, push: Floats, read: int, periods_a_week: i
     sums[np.arange(read) // periods_a_week, fitted.history + np.arange(read)] = 1
     # A last week that is cut short sees only its share of what earlier weeks carry into it.
     weekly_push, length = sums @ push, sums.sum(axis=1) / periods_a_week
-    whole = np.array([signal.lfilter([1 - rate], [1, -rate], weekly_push) for rate in _CARRYOVERS])
+    fading = (1 - _CARRYOVERS[:, None]) * _CARRYOVERS[:, None] ** np.arange(weeks)
+    whole = np.array([np.convolve(shares, weekly_push)[:weeks] for shares in fading])
     own = (1 - _CARRYOVERS[:, None]) * weekly_push
     paths = own + (whole - own) * length
     precision = np.linalg.pinv(fitted.covariance(sums), hermitian=True)

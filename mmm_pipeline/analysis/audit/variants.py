@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from arviz_stats.base import array_stats
 from scipy.special import softmax
 
 from ...anchors import Anchor
@@ -64,6 +63,8 @@ def _reweighted(fit: Fit, predicted: Floats, scale: Floats) -> Variant:
             log_ratio += 0.5 * (miss / (anchor.carryover_se or COOLDOWN_SE)) ** 2
     if np.ptp(log_ratio) < 0.01:
         return Variant(fit, np.arange(fit.draws), np.nan)
+    from arviz_stats.base import array_stats  # It takes longer to import than a whole readout does.
+
     # ArviZ takes a log likelihood, whose negative is the log ratio.
     smoothed, pareto_k = array_stats.psislw(-log_ratio, axis=0)
     weights = softmax(smoothed)
