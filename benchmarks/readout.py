@@ -98,26 +98,19 @@ def seconds(*arguments):
     return time.perf_counter() - started
 
 
-def time_large_readout(folder):
-    sales = geo_sales(np.random.default_rng(0), WORLDS["daily, drifting geos"], 200, 105)
+def readout_command(folder, geos):
+    """Writes 735 days of sales, and gives the arguments that read a test in a quarter of the geos."""
+    sales = geo_sales(np.random.default_rng(2000), WORLDS["daily, drifting geos"], geos, 105)
     table = pd.DataFrame(sales.round(2), pd.date_range(FIRST_DAY, periods=len(sales), name="day"))
     table.melt(var_name="geo", value_name="sales", ignore_index=False).to_csv(folder / "geos.csv")
-    command = [
-        "readout",
-        folder / "geos.csv",
-        "--date=day",
-        "--geo=geo",
-        "--outcome=sales",
-        "--channel=tv",
-        "--design=holdout",
-    ]
-    command += [
-        "--treated",
-        ",".join(map(str, range(50))),
-        "--start=2024-10-28",
-        "--end=2024-12-08",
-        "--read-until=2025-01-05",
-    ]
+    options = "--date=day --geo=geo --outcome=sales --channel=tv --design=holdout"
+    days = "--start=2024-10-28 --end=2024-12-08 --read-until=2025-01-05"
+    treated = ",".join(map(str, range(geos // 4)))
+    return ["readout", folder / "geos.csv", *options.split(), *days.split(), "--treated", treated]
+
+
+def time_large_readout(folder):
+    command = readout_command(folder, 200)
     for method in ("tbr", "synthetic"):
         print(f"200 geos x 735 days, {method}: {seconds(*command, '--method', method):.1f} s")
     seconds("demo", folder / "warm")  # so that the timed run compiles nothing

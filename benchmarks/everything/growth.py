@@ -1,0 +1,175 @@
+"""Target 4: how a run's time and memory grow with the job, and with the cores.
+
+Real fits at these sizes would take an hour. So where the panel grows, the sampler is measured by the time of
+one gradient, and the rest of the run is given independent draws from near the prior's centre.
+"""
+
+import os
+import shutil
+from dataclasses import replace
+from datetime import timedelta
+from functools import partial
+from unittest.mock import patch
+
+import numpy as np
+
+from benchmarks.audit import many_tests
+from benchmarks.deployment import MMM, Company
+from benchmarks.ingest import in_fresh_process
+from mmm_pipeline.simulate import WORLDS, simulate
+from mmm_pipeline.warehouse import StoredRun, published_run, record_decision, stored_runs
+
+from . import calls
+from .measure import Cost, Verdict, command, print_table, watching
+
+SEED, TESTS, DRAWS, STORED_RUNS = 2000, 5, 500, 52
+NATIONAL, GEO = WORLDS["real"], replace(WORLDS["geo"], geos=20)
+AXES = {"weeks": NATIONAL, "channels": NATIONAL, "geos": GEO}
+_NOTABLE_SECONDS = 0.3
+
+
+def stand_in(design, settings, **_):
+    from mmm_pipeline.model.sampling import Chains
+
+    design.arrays()
+    shape = (settings.chains, settings.draws)
+    scores = 0.3 * np.random.default_rng(settings.seed).standard_normal((*shape, design.score_count))
+    return Chains(
+        scores, dict.fromkeys(("diverging", "n_steps", "energy", "step_size"), np.zeros(shape)), 0.0
+    )
+
+
+def stage_costs(company):
+    from mmm_pipeline.stages import STAGES, open_refit
+
+    costs = {}
+    with open_refit(company.project) as refit:
+        for stage in STAGES:
+            with watching() as costs[stage.name]:
+                refit.complete(stage)
+    assert refit.action == "published", [check for check in refit.checks if check.status == "fail"]
+    return costs
+
+
+def two_weeks(folder, world, tests):
+    """Each stage's cost in the second of two weekly runs, so with no imports in it."""
+    business = simulate(world, SEED)
+    known = replace(business, panel=business.panel.select_weeks(slice(-1)))
+    anchors = known.tests(tests) if tests <= world.channels else many_tests(known, tests)
+    assert len(anchors) == tests
+    # Last week's run is only there to be compared with, so it does without validation.
+    model = {"sampler": {"draws": DRAWS}, "validation": {"origins": 0, "specifications": False}}
+    company = Company(folder, business).export(world.weeks - 1, anchors)
+    stage_costs(company.configure(model=model, tracking={"mlflow": False}))
+    return stage_costs(company.export(world.weeks).configure(model={"sampler": model["sampler"]}))
+
+
+def without_sampling(folder, world):
+    with patch("mmm_pipeline.model.sampling.sample", stand_in):
+        return two_weeks(folder, world, TESTS)
+
+
+def gradient(world):
+    from benchmarks.many_geos import gradient_seconds
+
+    return gradient_seconds(simulate(world, SEED))
+
+
+def whole(stages):
+    return Cost(
+        sum(each.seconds for each in stages.values()), max(each.gigabytes for each in stages.values())
+    )
+
+
+def steepest(usual, grown):
+    ratios = {
+        name: cost.seconds / usual[name].seconds
+        for name, cost in grown.items()
+        if cost.seconds > _NOTABLE_SECONDS
+    }
+    name = max(ratios, key=ratios.get)
+    return f"`{name}`, {ratios[name]:.0f} times, to {grown[name].seconds:.1f} s"
+
+
+def pile_up(project, count):
+    """Copies of the published run, as if from earlier weeks. Dagster's and MLflow's own records do not grow."""
+    run = published_run(project)
+    for age in range(len(stored_runs(project)), count):
+        created = run.record.created - timedelta(weeks=age)
+        copy = StoredRun(run.folder.with_name(f"{created:%Y%m%d-%H%M%S}-{age:06}"))
+        shutil.copytree(
+            run.folder, copy.folder, copy_function=os.link, ignore=shutil.ignore_patterns("run.json")
+        )
+        record = run.record.model_copy(update={"run_id": copy.id, "created": created})
+        (copy.folder / "run.json").write_text(record.model_dump_json())
+        record_decision(project, copy, "archived", "A benchmark")
+
+
+def stored_runs_and_cores(folder):
+    """`mmm run` beside a year of stored runs, on one core and on all, and then beside ten years of them."""
+    business = simulate(NATIONAL, SEED)
+    company = Company(folder, business).export(NATIONAL.weeks, business.tests(TESTS))
+    command(MMM, "run", folder)
+    pile_up(company.project, STORED_RUNS)
+    one_core = partial(os.sched_setaffinity, 0, {min(os.sched_getaffinity(0))})
+    costs = [command(MMM, "run", folder, preexec_fn=one_core)[0], command(MMM, "run", folder)[0]]
+    pile_up(company.project, 10 * STORED_RUNS)
+    return *costs, command(MMM, "run", folder)[0]
+
+
+def growth(folder):
+    rows, verdicts, known = [], [], {}
+
+    def compare(job, measured, usual, grown, note=""):
+        ratios = [grown.seconds / usual.seconds] + (
+            [grown.gigabytes / usual.gigabytes] if usual.gigabytes else []
+        )
+        shown = [f"{ratio:.1f}" for ratio in ratios]
+        costs = (
+            (usual, grown) if usual.gigabytes else (f"{1e3 * each.seconds:.3g} ms" for each in (usual, grown))
+        )
+        rows.append([job, measured, *costs, ", ".join(shown), note])
+        found = " and ".join(
+            f"{ratio} times the {what}" for ratio, what in zip(shown, ("time", "memory"), strict=False)
+        )
+        verdicts.append(Verdict(4, f"{job}: {measured.lower()}", found, max(ratios) <= 10))
+
+    for axis, world in AXES.items():
+        size = getattr(world, axis)
+        job, pair = f"{size} to {10 * size:,} {axis}", (world, replace(world, **{axis: 10 * size}))
+        for each in pair:
+            if each not in known:
+                known[each] = in_fresh_process(without_sampling, folder / str(len(known)), each)
+        stages = [known[each] for each in pair]
+        compare(job, "A run without its sampler", *map(whole, stages), steepest(*stages))
+        compare(job, "A gradient", *(Cost(gradient(each)) for each in pair))
+
+    in_fresh_process(calls.warm_up, 1)
+    stages = [
+        in_fresh_process(two_weeks, folder / f"tests{count}", NATIONAL, count)
+        for count in (TESTS, 10 * TESTS)
+    ]
+    compare(f"{TESTS} to {10 * TESTS} anchors", "A run", *map(whole, stages), steepest(*stages))
+    one_core, usual, grown = stored_runs_and_cores(folder / "stored")
+    compare(f"{STORED_RUNS} to {10 * STORED_RUNS} stored runs", "`mmm run`", usual, grown)
+    print_table(
+        "Ten times the job",
+        ["Job", "Measured", "Usual", "Ten times", "Ratios", "The stage that grew most"],
+        rows,
+        f"The usual job is {NATIONAL.weeks} weeks × {NATIONAL.channels} channels, or with geos {GEO.weeks} × "
+        f"{GEO.channels}, with {TESTS} anchors. Except for `mmm run`, a run has 2 × {DRAWS} draws, and its time "
+        "leaves out imports, Dagster and MLflow.",
+    )
+    cores, gain = len(os.sched_getaffinity(0)), one_core.seconds / usual.seconds
+    found = f"{one_core.seconds:.1f} s on 1 core, {usual.seconds:.1f} s on {cores}"
+    return [
+        *verdicts,
+        Verdict(4, "More cores make `mmm run` faster, by a fifth at least", found, gain >= 1.2),
+    ]
+
+
+def huge(folder):
+    stages = in_fresh_process(without_sampling, folder, replace(GEO, geos=50, channels=30, weeks=208))
+    rows = [[f"`{name}`", cost] for name, cost in stages.items() if cost.seconds > _NOTABLE_SECONDS]
+    title = f"50 geos × 30 channels × 208 weeks with 2 × {DRAWS} draws, without the sampler"
+    print_table(title, ["Stage", "Cost"], [*rows, ["All", whole(stages)]])
