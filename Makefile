@@ -1,4 +1,4 @@
-.PHONY: setup demo test lint constraints
+.PHONY: setup demo test test-cluster lint constraints
 
 BIN := .venv/bin
 
@@ -23,6 +23,10 @@ demo: setup
 
 test: setup
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# Needs the programs of PostgreSQL and Redis. It starts servers of its own, on loopback.
+test-cluster: setup
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest tests/cluster
 
 lint: setup
 	$(BIN)/ruff check .

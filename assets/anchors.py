@@ -11,8 +11,9 @@ import dagster as dg
 
 from mmm_pipeline.stages import Refit
 
-from .lineage import Lineage, asset_key
+from .lineage import Lineage
 from .metadata import as_text, plain_rows
+from .names import Names
 
 _SHOWN = (
     *("status", "reason", "revision", "channel", "metric", "estimate", "se"),
@@ -24,8 +25,8 @@ _SHOWN = (
 def anchor_specs(lineage: Lineage) -> list[dg.AssetSpec]:
     return [
         dg.AssetSpec(
-            asset_key("anchor", node.id),
-            deps=[asset_key("readout", node.id)] if node.declared else [],
+            lineage.names.key("anchor", node.id),
+            deps=[lineage.names.key("readout", node.id)] if node.declared else [],
             group_name="live_anchors" if node.live else "retired_anchors",
             description=as_text(node.summary),
             metadata={} if node.declared else {"revision in the table": node.revision},
@@ -34,14 +35,14 @@ def anchor_specs(lineage: Lineage) -> list[dg.AssetSpec]:
     ]
 
 
-def anchor_events(refit: Refit, *, audited: bool) -> Iterator[dg.AssetMaterialization]:
+def anchor_events(refit: Refit, names: Names, *, audited: bool) -> Iterator[dg.AssetMaterialization]:
     """The ledger's step logs each row's revision, and the audit's adds the weight of the live ones."""
     if refit.as_of:
         return  # The past must not pass for an anchor's present state.
     for row in plain_rows(refit.tables["anchors"]):
         if not audited or row["status"] == "live":
             yield dg.AssetMaterialization(
-                asset_key("anchor", row["id"]),
+                names.key("anchor", row["id"]),
                 metadata=_described(row),
                 tags={"dagster/data_version": row["revision"]},
             )

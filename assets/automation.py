@@ -3,41 +3,33 @@
 import json
 import os
 import time
-from pathlib import Path
-from typing import Any
 
 import dagster as dg
 import requests
 
 from mmm_pipeline.config import Project, load_project
+from mmm_pipeline.config.cluster import DAGSTER
 from mmm_pipeline.errors import InputError
 from mmm_pipeline.ingest import read_project
 from mmm_pipeline.stages import triggers
 from mmm_pipeline.stages.pipeline import PANEL
 
 from .checks import severity
+from .client import DagsterError, reload
 from .crashes import fail_dead_runs
-from .lineage import Lineage, asset_key
+from .lineage import Lineage
 
-JOB = "refit"
 SENSOR_SECONDS = 10
-
-# A run whose process died is tried again. One that was held, or refused its input, would end the same way.
-_RETRY_A_CRASH = {
-    "dagster/max_retries": "1",
-    "dagster/retry_strategy": "ALL_STEPS",
-    "dagster/retry_on_asset_or_op_failure": "false",
-}
-_RELOAD = (
-    "mutation($name: String!) { reloadRepositoryLocation(repositoryLocationName: $name) { __typename } }"
-)
+# Dagster gives a tick a minute. A longer reload goes on without it.
+_RELOAD_SECONDS = 30
 
 
-def weekly_schedule(folder: Path, lineage: Lineage) -> dg.ScheduleDefinition:
-    when = lineage.schedule
+def weekly_schedule(lineage: Lineage) -> dg.ScheduleDefinition:
+    folder, names, when = lineage.folder, lineage.names, lineage.schedule
 
     @dg.schedule(
-        job_name=JOB,
+        name=names.own("weekly_refit"),
+        job_name=names.job,
         cron_schedule=when.cron,
         execution_timezone=when.timezone,
         default_status=dg.DefaultScheduleStatus.RUNNING if when.enabled else dg.DefaultScheduleStatus.STOPPED,
@@ -48,15 +40,15 @@ def weekly_schedule(folder: Path, lineage: Lineage) -> dg.ScheduleDefinition:
             project = load_project(folder)
             panel = read_project(project).panel
         except InputError:
-            return dg.RunRequest(tags=_RETRY_A_CRASH)  # The run fails in plain sight, and calls the webhook.
+            return dg.RunRequest()  # The run fails in plain sight, and calls the webhook.
         reason = triggers.reason_to_skip(project, panel)
         if reason is None:
-            return dg.RunRequest(tags=_RETRY_A_CRASH)
+            return dg.RunRequest()
         # Exports that have stopped look just like unchanged inputs, and no run will be there to say so.
-        fresh = triggers.freshness_check(panel, project.settings)
+        fresh = triggers.freshness_check(panel.last_day, project.settings)
         context.instance.report_runless_asset_event(
             dg.AssetCheckEvaluation(
-                asset_key=asset_key(PANEL.name),
+                asset_key=names.key(PANEL.name),
                 check_name=fresh.check,
                 passed=fresh.status == "pass",
                 severity=severity(fresh),
@@ -68,15 +60,22 @@ def weekly_schedule(folder: Path, lineage: Lineage) -> dg.ScheduleDefinition:
     return weekly_refit
 
 
-def anchor_sensor(folder: Path, loaded: Lineage) -> dg.SensorDefinition:
+def anchor_sensor(loaded: Lineage, neighbours: int) -> dg.SensorDefinition:
+    folder, names = loaded.folder, loaded.names
+
     @dg.sensor(
-        job_name=JOB, minimum_interval_seconds=SENSOR_SECONDS, default_status=dg.DefaultSensorStatus.RUNNING
+        name=names.own("anchor_changes"),
+        job_name=names.job,
+        # However many projects there are, the daemon gets about one tick a second.
+        minimum_interval_seconds=max(SENSOR_SECONDS, neighbours),
+        default_status=dg.DefaultSensorStatus.RUNNING,
     )
     def anchor_changes(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         """Keeps the graph in step with the anchors table, and refits once an edit has settled."""
-        fail_dead_runs(context.instance)
-        if Lineage.of(folder) != loaded and _reload(context):
-            return dg.SkipReason("The anchors or the schedule changed, so the graph is being reloaded.")
+        if names.prefix is None:  # A folder of projects has one sensor that does this for all.
+            fail_dead_runs(context.instance)
+            if Lineage.of(folder, names) != loaded and reload_graph(context):
+                return dg.SkipReason("The anchors or the schedule changed, so the graph is being reloaded.")
         try:
             project = load_project(folder)
         except InputError as error:
@@ -110,22 +109,19 @@ def _refit_once_settled(
         )
     else:
         seen["due"] = False
-        answer = dg.RunRequest(tags=_RETRY_A_CRASH)
+        answer = dg.RunRequest()
     context.update_cursor(json.dumps(seen))
     return answer
 
 
-def _reload(context: dg.SensorEvaluationContext) -> bool:
+def reload_graph(context: dg.SensorEvaluationContext) -> bool:
     """Ask the webserver that `mmm ui` started, or that MMM_DAGSTER_URL names, to load the graph again."""
-    url, origin = os.environ.get("MMM_DAGSTER_URL"), context.code_location_origin
-    if not url or origin is None:
+    if not os.environ.get(DAGSTER) or context.code_location_origin is None:
         return False
-    with requests.Session() as session:
-        session.trust_env = False  # A proxy cannot reach our loopback.
-        try:
-            query: dict[str, Any] = {"query": _RELOAD, "variables": {"name": origin.location_name}}
-            session.post(f"{url}/graphql", json=query, timeout=(3, 40)).raise_for_status()
-        except requests.RequestException as error:
-            context.log.warning(f"The graph could not be reloaded: {error}")
+    try:
+        reload(context.code_location_origin.location_name, _RELOAD_SECONDS)
+    except DagsterError as error:
+        if not isinstance(error.__cause__, requests.ReadTimeout):
+            context.log.warning(f"The graph could not be reloaded. {error}")
             return False
     return True

@@ -10,8 +10,6 @@ from mmm_pipeline.stages import Refit, Stage
 from mmm_pipeline.stages.pipeline import GATE, PANEL
 from mmm_pipeline.stages.triggers import FRESHNESS
 
-from .lineage import asset_key
-
 _OTHERS = "other_checks"
 _NAMES = {
     PANEL: (*READINESS_CHECKS, FRESHNESS),
@@ -19,11 +17,8 @@ _NAMES = {
 }
 
 
-def check_specs(stage: Stage) -> list[dg.AssetCheckSpec]:
-    return [
-        dg.AssetCheckSpec(name, asset=asset_key(stage.name), blocking=stage is GATE)
-        for name in _NAMES.get(stage, ())
-    ]
+def check_specs(stage: Stage, key: dg.AssetKey) -> list[dg.AssetCheckSpec]:
+    return [dg.AssetCheckSpec(name, asset=key, blocking=stage is GATE) for name in _NAMES.get(stage, ())]
 
 
 def check_results(stage: Stage, refit: Refit) -> Iterator[dg.AssetCheckResult]:

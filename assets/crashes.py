@@ -1,36 +1,54 @@
-"""Ends the runs whose process has died. Dagster would show them as started for ever."""
+"""Ends the runs whose process has died. Dagster would show them as started for ever.
 
+A run's process locks a file in Dagster's folder and never lets go, so a free lock means that it is gone. That
+holds across the hosts that share the folder, and unlike a heartbeat it cannot take a busy process for a dead one.
+"""
+
+import fcntl
 import os
 import socket
+from contextlib import suppress
+from pathlib import Path
+from typing import BinaryIO
 
 import dagster as dg
-import psutil
 
-_TAG = "mmm/process"
-_UNFINISHED = [dg.DagsterRunStatus.NOT_STARTED, dg.DagsterRunStatus.STARTED, dg.DagsterRunStatus.CANCELING]
+# A run whose process died is tried again. One that was held, or refused its input, would end the same way.
+MAX_RETRIES = "dagster/max_retries"
+RETRY_A_CRASH = {
+    MAX_RETRIES: "1",
+    "dagster/retry_strategy": "ALL_STEPS",
+    "dagster/retry_on_asset_or_op_failure": "false",
+}
+
+_held: dict[str, BinaryIO] = {}
 
 
 def process_tag() -> dict[str, str]:
-    return {_TAG: _identity(os.getpid())}
+    return {"mmm/process": f"{socket.gethostname()}:{os.getpid()}"}
+
+
+def mark_alive(storage: str | Path, run_id: str) -> None:
+    """Until this process ends or starts its next run. `storage` is the instance's root directory."""
+    if run_id in _held:
+        return
+    while _held:
+        _held.popitem()[1].close()
+    # Locked before it gets its name, so that no one sees it free.
+    hidden = Path(storage, "alive", f".{run_id}")
+    hidden.parent.mkdir(exist_ok=True)
+    _held[run_id] = hidden.open("wb")
+    fcntl.flock(_held[run_id], fcntl.LOCK_EX)
+    hidden.replace(hidden.with_name(run_id))
 
 
 def fail_dead_runs(instance: dg.DagsterInstance) -> None:
-    for run in instance.get_runs(dg.RunsFilter(statuses=_UNFINISHED)):
-        host, _, process = run.tags.get(_TAG, "").partition(":")
-        if host == socket.gethostname() and not _is_alive(int(process.partition(":")[0]), run.tags[_TAG]):
-            instance.report_run_failed(
-                run, "The run's process died. Nothing of an unfinished run is published."
-            )
-
-
-def _identity(pid: int) -> str:
-    """With the start time since boot, because the system reuses process ids."""
-    started = psutil.Process(pid).create_time() - psutil.boot_time()
-    return f"{socket.gethostname()}:{pid}:{started:.2f}"
-
-
-def _is_alive(pid: int, identity: str) -> bool:
-    try:
-        return _identity(pid) == identity and psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
+    for path in Path(instance.root_directory, "alive").glob("[!.]*"):
+        with suppress(BlockingIOError, FileNotFoundError), path.open("r+b") as file:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            run = instance.get_run_by_id(path.name)
+            if run and run.status == dg.DagsterRunStatus.CANCELING:
+                instance.report_run_canceled(run)
+            elif run and not run.is_finished:
+                instance.report_run_failed(run, "The run's process died. out/latest/ is still one whole run.")
+            path.unlink()

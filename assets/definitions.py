@@ -1,8 +1,12 @@
-"""What Dagster loads: the definitions of the project folder that MMM_PROJECT names, or else of ./demo."""
+"""What Dagster loads: the project, or the folder of projects, that MMM_PROJECT names, or else ./demo.
+
+`defs` holds all its definitions. For a folder of projects Dagster's servers find a repository for each instead.
+"""
 
 import os
 from pathlib import Path
 
-from .factory import build_definitions
+from .catalogue import Catalogue
 
-defs = build_definitions(Path(os.environ.get("MMM_PROJECT") or "demo"))
+_catalogue = Catalogue(Path(os.environ.get("MMM_PROJECT") or "demo"))
+__dir__, __getattr__ = _catalogue.listed, _catalogue.find

@@ -1,17 +1,23 @@
-"""Dagster's own storage for a project."""
+"""Dagster's own storage and queue: in the folder, or in PostgreSQL on a cluster."""
 
 import os
+from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import dagster as dg
 import yaml
 from filelock import FileLock
 
 from mmm_pipeline.config import Project
+from mmm_pipeline.config.cluster import BROKER, POSTGRES, default_slots, on_cluster
+from mmm_pipeline.config.portfolio import Portfolio
+from mmm_pipeline.errors import InputError
 from mmm_pipeline.warehouse.files import replacing
 
-LOCATION = "mmm"
-SETTINGS = {
+from .names import PROJECT_TAG
+
+SETTINGS: dict[str, Any] = {
     "telemetry": {"enabled": False},
     "nux": {"enabled": False},
     # Capturing the output costs four more processes, and takes the terminal away from the progress bar.
@@ -23,19 +29,60 @@ SETTINGS = {
     "run_retries": {"enabled": True, "max_retries": 0},
     "retention": {"sensor": {"purge_after_days": {"skipped": 1}}},
 }
+_ON_A_CLUSTER = {
+    # By name, so that the password is neither in this file nor in the UI nor in a message to a worker.
+    "storage": {"postgres": {"postgres_url": {"env": POSTGRES}}},
+    "run_launcher": {"module": f"{__package__}.cluster", "class": "Launcher"},
+    # A run counts as starting for as long as it waits for a free worker.
+    "run_monitoring": SETTINGS["run_monitoring"] | {"start_timeout_seconds": 21600},
+}
+_RUNS_ON_A_CLUSTER = 100
 
 
-def dagster_home(project: Project) -> Path:
-    """DAGSTER_HOME if it is set, or else .mmm/dagster, whose dagster.yaml is written once and then left."""
+def dagster_home(served: Project | Portfolio) -> Path:
+    """.mmm/dagster, whose dagster.yaml is written once and then left. Off a cluster, DAGSTER_HOME overrides it."""
+    if on_cluster():
+        return _cluster_home(served.home / "dagster-cluster")
     if chosen := os.environ.get("DAGSTER_HOME"):
         return Path(chosen).expanduser().resolve()
-    home = project.state / "dagster"
-    with FileLock(project.state / "dagster.lock"):
+    alone = isinstance(served, Project) and served.member is None
+    return _created(served.home / "dagster", SETTINGS if alone else SETTINGS | _for_many(default_slots()))
+
+
+def _for_many(at_once: int) -> dict[str, Any]:
+    # A second run of a project would only wait for the first one's lock, in a place that another could use.
+    one_a_project = {"key": PROJECT_TAG, "value": {"applyLimitPerUniqueValue": True}, "limit": 1}
+    return {
+        "concurrency": {"runs": {"max_concurrent_runs": at_once, "tag_concurrency_limits": [one_a_project]}},
+        "code_servers": {"local_startup_timeout": 900, "reload_timeout": 900},
+        # So that one project's slow files delay no other's tick.
+        "schedules": {"use_threads": True, "num_workers": 4},
+        "sensors": {"use_threads": True, "num_workers": 4},
+    }
+
+
+def _cluster_home(home: Path) -> Path:
+    if not (find_spec("dagster_celery") and find_spec("dagster_postgres")):
+        raise InputError(f'{BROKER} is set, which needs the cluster extra: pip install ".[cluster]"')
+    import psycopg2
+
+    try:
+        psycopg2.connect(os.environ[POSTGRES].replace("+psycopg2", "", 1), connect_timeout=10).close()
+    except psycopg2.Error:
+        # The driver's own text may quote the address, with its password.
+        raise InputError(
+            f"PostgreSQL cannot be reached, or refused the login. Check that it runs, and {POSTGRES}."
+        ) from None
+    return _created(home, SETTINGS | _for_many(_RUNS_ON_A_CLUSTER) | _ON_A_CLUSTER)
+
+
+def _created(home: Path, settings: dict[str, Any]) -> Path:
+    with FileLock(home.with_name("dagster.lock")):
         if not home.exists():
             # Under another name, since Dagster cannot mend databases whose creation was cut short.
             with replacing(home) as partial:
                 partial.mkdir()
-                (partial / "dagster.yaml").write_text(yaml.safe_dump(SETTINGS), encoding="utf-8")
+                (partial / "dagster.yaml").write_text(yaml.safe_dump(settings), encoding="utf-8")
                 with dg.DagsterInstance.from_config(str(partial)) as instance:
                     _ = instance.run_storage, instance.event_log_storage, instance.schedule_storage
     return home

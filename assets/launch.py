@@ -6,10 +6,11 @@ import dagster as dg
 
 from mmm_pipeline.stages import Outcome, Refit
 
-from .automation import JOB
-from .crashes import fail_dead_runs, process_tag
-from .factory import build_definitions
-from .instance import LOCATION, dagster_home
+from .crashes import MAX_RETRIES, fail_dead_runs, mark_alive, process_tag
+from .factory import project_definitions
+from .instance import dagster_home
+from .lineage import Lineage
+from .names import LOCATION, Names
 from .resources import run_tags
 
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
@@ -17,15 +18,18 @@ _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 def execute(refit: Refit) -> Outcome:
     """The job that the schedule runs, recorded in the same history. Raises what the failing stage raised."""
-    job = build_definitions(refit.project.folder).resolve_job_def(JOB)
+    project, names = refit.project, Names.of(refit.project.member)
+    job = project_definitions(Lineage.of(project.member or project.folder, names)).resolve_job_def(names.job)
     refit.dagster_run_id = str(uuid4())
     # The UI lists a run under its job and its assets only if it knows the run's code location.
-    tags = run_tags(refit) | process_tag() | {".dagster/repository": f"__repository__@{LOCATION}"}
-    with dg.DagsterInstance.from_config(str(dagster_home(refit.project))) as instance:
+    tags = run_tags(refit) | process_tag() | {".dagster/repository": f"{names.repository}@{LOCATION}"}
+    tags[MAX_RETRIES] = "0"  # Whoever started it here sees it fail.
+    with dg.DagsterInstance.from_config(str(dagster_home(project))) as instance:
+        mark_alive(instance.root_directory, refit.dagster_run_id)
         fail_dead_runs(instance)
         try:
             job.execute_in_process(
-                _QUIET, instance, resources={"refit": refit}, tags=tags, run_id=refit.dagster_run_id
+                _QUIET, instance, resources={names.resource: refit}, tags=tags, run_id=refit.dagster_run_id
             )
         except dg.DagsterExecutionInterruptedError:
             raise KeyboardInterrupt from None

@@ -4,18 +4,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
-import dagster as dg
-
 from mmm_pipeline.config import Project, load_project
 from mmm_pipeline.config.operations import ScheduleSettings
 from mmm_pipeline.errors import InputError
 from mmm_pipeline.ledger import read_rows
 from mmm_pipeline.stages.triggers import short_hash
 
-
-def asset_key(*path: str) -> dg.AssetKey:
-    """Dagster reads stored keys back by splitting at slashes, so a slash in an id must start a new part."""
-    return dg.AssetKey("/".join(path).split("/"))
+from .names import Names
 
 
 @dataclass(frozen=True)
@@ -29,20 +24,22 @@ class AnchorNode:
 
 @dataclass(frozen=True)
 class Lineage:
-    """Equal values give equal graphs. An exception at load would remove every asset, so bad input gives a
-    graph without anchors, and the step that reads it fails with the message."""
+    """Equal values give equal graphs. An exception at load would remove every project's assets, so bad
+    input gives a graph without anchors, and the step that reads it fails with the message."""
 
+    folder: Path
+    names: Names
     schedule: ScheduleSettings = field(default_factory=ScheduleSettings)
     anchors: tuple[AnchorNode, ...] = ()
 
     @classmethod
-    def of(cls, folder: Path) -> Self:
+    def of(cls, folder: Path, names: Names) -> Self:
         try:
             project = load_project(folder)
-        except InputError:
-            return cls()
-        anchors = {node.id: node for node in (*_typed(project), *_declared(project))}
-        return cls(project.settings.schedule, tuple(anchors.values()))
+            anchors = {node.id: node for node in (*_typed(project), *_declared(project))}
+        except Exception:
+            return cls(folder, names)
+        return cls(folder, names, project.settings.schedule, tuple(anchors.values()))
 
     @property
     def live_version(self) -> str:

@@ -27,7 +27,7 @@ def describe(stage: str, refit: Refit, findings: Findings) -> Metadata:
         if len(table) > _MOST_ROWS or len(table.columns) > _MOST_COLUMNS:
             shown[f"rows of {name}"] = len(table)
         elif len(table):
-            shown[name] = _table(table)
+            shown[name] = table_value(table)
     flagged = {
         f"{check.status}: {check.check}": check.detail for check in findings.checks if check.status != "pass"
     }
@@ -47,7 +47,7 @@ def as_text(text: str) -> str:
     return re.sub(r"([\\`*_\[\]<>!#|~&])", r"\\\1", text)
 
 
-def _table(table: pd.DataFrame) -> dg.TableMetadataValue:
+def table_value(table: pd.DataFrame) -> dg.TableMetadataValue:
     kinds = {"f": "float", "i": "int", "b": "bool"}
     columns = [
         dg.TableColumn(str(name), kinds.get(dtype.kind, "string")) for name, dtype in table.dtypes.items()
@@ -90,7 +90,7 @@ def _model(name: str) -> Callable[[Refit], Metadata]:
                 "anchors used": revisions[used][["id", "revision"]],
                 "anchors left out": revisions[~used],
             }
-            shown |= {title: _table(rows) for title, rows in parts.items() if len(rows)}
+            shown |= {title: table_value(rows) for title, rows in parts.items() if len(rows)}
         return shown
 
     return figures
@@ -117,7 +117,7 @@ def _folder(refit: Refit) -> Metadata:
 
 
 def _mlflow(refit: Refit) -> Metadata:
-    logged, addresses = refit.logged, Addresses.load(refit.project.state)
+    logged, addresses = refit.logged, Addresses.load(refit.project.home)
     if logged is None or logged.error:
         return {"not logged": logged.notice if logged else "tracking.mlflow is off."}
     runs = logged.runs.get(refit.run.id, {})
@@ -134,7 +134,7 @@ def _published(refit: Refit) -> Metadata:
     }
     if refit.logged and refit.logged.champion_version:
         page = f"models/{safe_name(refit.settings.name)}/versions/{refit.logged.champion_version}"
-        shown["champion"] = dg.MetadataValue.url(Addresses.load(refit.project.state).mlflow_page(page))
+        shown["champion"] = dg.MetadataValue.url(Addresses.load(refit.project.home).mlflow_page(page))
     return shown
 
 

@@ -1,20 +1,22 @@
 """The refit that all the steps of a Dagster run share."""
 
 from collections.abc import Iterator
+from contextlib import ExitStack
 from datetime import date
-from pathlib import Path
 
 import dagster as dg
 
-from mmm_pipeline.config import load_project
+from mmm_pipeline.config import Project, load_project
+from mmm_pipeline.config.portfolio import Portfolio
 from mmm_pipeline.errors import InputError
 from mmm_pipeline.stages import Refit, open_refit
 from mmm_pipeline.stages.webhook import call_webhook
 
-from .crashes import process_tag
+from .crashes import MAX_RETRIES, mark_alive, process_tag
+from .lineage import Lineage
 
 
-def refit_resource(folder: Path) -> dg.ResourceDefinition:
+def refit_resource(lineage: Lineage) -> dg.ResourceDefinition:
     as_of = dg.Field(
         str, is_required=False, description="Use only what was known on this day, as YYYY-MM-DD."
     )
@@ -22,16 +24,21 @@ def refit_resource(folder: Path) -> dg.ResourceDefinition:
     @dg.resource(config_schema={"as_of": as_of}, description="The project, locked for the length of the run.")
     def refit(context: dg.InitResourceContext) -> Iterator[Refit]:
         assert context.instance and context.run and context.log
-        context.instance.add_run_tags(context.run.run_id, process_tag())
-        try:
-            project = load_project(folder)
-        except InputError as error:
-            call_webhook(None, "failed", None, list(error.problems))
-            raise dg.Failure(str(error), allow_retries=False) from None
-        day = context.resource_config.get("as_of")
-        with open_refit(project, date.fromisoformat(day) if day else None, context.log.warning) as opened:
-            opened.dagster_run_id = context.run.run_id
-            context.instance.add_run_tags(context.run.run_id, run_tags(opened))
+        instance, run, day = context.instance, context.run, context.resource_config.get("as_of")
+        mark_alive(instance.root_directory, run.run_id)
+        instance.add_run_tags(run.run_id, process_tag())
+        with ExitStack() as stack:
+            try:
+                known_on = date.fromisoformat(day) if day else None
+                opened = stack.enter_context(open_refit(_load(lineage), known_on, context.log.warning))
+            except InputError as error:
+                # Dagster would take a failure outside any step for a crash.
+                instance.add_run_tags(run.run_id, {MAX_RETRIES: "0"})
+                raise dg.Failure(str(error), allow_retries=False) from None
+            opened.dagster_run_id = run.run_id
+            if "dagster/retry_number" in run.tags:
+                opened.earlier_attempts = tuple(filter(None, (run.root_run_id, run.parent_run_id)))
+            instance.add_run_tags(run.run_id, run_tags(opened))
             yield opened
             for notice in dict.fromkeys(opened.notices):
                 context.log.warning(notice)
@@ -41,3 +48,13 @@ def refit_resource(folder: Path) -> dg.ResourceDefinition:
 
 def run_tags(refit: Refit) -> dict[str, str]:
     return {"mmm/refit": refit.draft.id} | ({"mmm/as_of": str(refit.as_of)} if refit.as_of else {})
+
+
+def _load(lineage: Lineage) -> Project:
+    if lineage.names.prefix:
+        Portfolio(lineage.folder.parent).adopt()
+    try:
+        return load_project(lineage.folder)
+    except InputError as error:
+        call_webhook(None, "failed", None, list(error.problems), lineage.names.folder)
+        raise

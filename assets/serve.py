@@ -1,4 +1,4 @@
-"""Starts Dagster's webserver and daemon and MLflow's server for a project, and stops them all together."""
+"""Starts Dagster's webserver and daemon and MLflow's server, and stops them all together."""
 
 import os
 import socket
@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import psutil
 import requests
@@ -16,6 +17,8 @@ import yaml
 from filelock import FileLock, Timeout
 
 from mmm_pipeline.config import Project
+from mmm_pipeline.config.cluster import DAGSTER, on_cluster
+from mmm_pipeline.config.portfolio import Portfolio
 from mmm_pipeline.errors import InputError
 from mmm_pipeline.stages import by_hand
 from mmm_pipeline.tracking import Addresses
@@ -27,9 +30,12 @@ from mmm_pipeline.tracking.addresses import (
     tracking_uri,
     without_login,
 )
+from mmm_pipeline.tracking.store import open_store
 
-from .instance import LOCATION, dagster_home
+from .instance import dagster_home
+from .names import LOCATION
 
+UI_LOCK = "ui.lock"
 _START_SECONDS = 300
 _STOP_SECONDS = 20
 
@@ -71,7 +77,7 @@ class Server:
 
 
 def serve(
-    project: Project,
+    served: Project | Portfolio,
     host: str,
     ports: tuple[int | None, int | None],
     on_ready: Callable[[dict[str, str]], None],
@@ -79,22 +85,28 @@ def serve(
 ) -> None:
     """Serve until interrupted. `ports` are Dagster's and MLflow's; `on_ready` gets each UI's address."""
     remote = tracking_server()
-    dagster_port = _free_port(host, ports[0], 3000, "--dagster-port")
+    # On a cluster the other hosts look for Dagster at one address, so no other port will do.
+    known = os.environ[DAGSTER].rstrip("/") if on_cluster() else None
+    chosen = (urlsplit(known).port or 3000) if known and ports[0] is None else ports[0]
+    dagster_port = _free_port(host, chosen, 3000, "--dagster-port")
     mlflow_port = None if remote else _free_port(host, ports[1], 5000, "--mlflow-port")
-    with _only_ui(project), _running() as servers:
+    with _only_ui(served.home), _running() as servers:
         addresses = Addresses(
-            dagster=_url(host, dagster_port), mlflow=without_login(remote or _url(host, mlflow_port))
+            dagster=without_login(known or _url(host, dagster_port)),
+            mlflow=without_login(remote or _url(host, mlflow_port)),
         )
-        addresses.save(project.state)
+        addresses.save(served.home)
         shown = {"Dagster": addresses.dagster}
-        servers.append(_dagster(project, host, dagster_port))
-        by_hand.sync(
-            project, notify
-        )  # Creates MLflow's store, or follows a move, before the server opens it.
-        if project.settings.tracking.mlflow:
+        servers.append(_dagster(served, host, dagster_port))
+        # Either creates MLflow's store, or follows a move, before the server opens it.
+        if isinstance(served, Project):
+            by_hand.sync(served, notify)
+        elif not remote:
+            open_store(served.home)
+        if isinstance(served, Portfolio) or served.settings.tracking.mlflow:
             shown["MLflow"] = addresses.mlflow
             if mlflow_port:
-                servers.append(_mlflow(project, host, mlflow_port))
+                servers.append(_mlflow(served.home, host, mlflow_port))
         for server, path in zip(servers, ("/server_info", "/health"), strict=False):
             server.wait_until_up(path)
         on_ready(shown)
@@ -104,43 +116,50 @@ def serve(
             time.sleep(1)
 
 
-def _dagster(project: Project, host: str, port: int) -> Server:
-    workspace = project.state / "workspace.yaml"
+def _dagster(served: Project | Portfolio, host: str, port: int) -> Server:
+    workspace = served.home / "workspace.yaml"
     location = {"python_module": {"module_name": f"{__package__}.definitions", "location_name": LOCATION}}
     workspace.write_text(yaml.safe_dump({"load_from": [location]}), encoding="utf-8")
     store = {"MLFLOW_TRACKING_URI": chosen} if (chosen := chosen_tracking_uri()) else {}
     command = ["dagster", "dev", "--workspace", str(workspace), "--log-level", "warning"]
     environment = store | {
-        "DAGSTER_HOME": str(dagster_home(project)),
+        "DAGSTER_HOME": str(dagster_home(served)),
         "DAGSTER_DISABLE_TELEMETRY": "1",
-        "MMM_PROJECT": str(project.folder),
-        "MMM_DAGSTER_URL": _url(host, port),
+        "MMM_PROJECT": str(served.folder),
+        DAGSTER: _url(host, port),
     }
-    return _start("Dagster", command, host, port, project, environment)
+    return _start("Dagster", command, host, port, served.home, environment)
 
 
-def _mlflow(project: Project, host: str, port: int) -> Server:
-    store = [
-        "--backend-store-uri",
-        tracking_uri(project.state),
+def _mlflow(home: Path, host: str, port: int) -> Server:
+    environment = {
+        # Not as an argument, where any user of the machine could read its password.
+        "MLFLOW_BACKEND_STORE_URI": tracking_uri(home),
+        # These serve MLflow's features for language models, and cost processes and memory.
+        "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+        "MLFLOW_ENABLE_AI_GATEWAY": "false",
+    }
+    command = [
+        "mlflow",
+        "server",
         "--default-artifact-root",
-        artifact_root(project.state),
+        artifact_root(home),
+        "--no-serve-artifacts",
+        "--workers",
+        "1",
     ]
-    # These serve MLflow's features for language models, and cost processes and memory.
-    environment = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_ENABLE_AI_GATEWAY": "false"}
-    command = ["mlflow", "server", *store, "--no-serve-artifacts", "--workers", "1"]
-    return _start("MLflow", command, host, port, project, environment)
+    return _start("MLflow", command, host, port, home, environment)
 
 
 def _start(
-    name: str, command: list[str], host: str, port: int, project: Project, environment: dict[str, str]
+    name: str, command: list[str], host: str, port: int, home: Path, environment: dict[str, str]
 ) -> Server:
-    log = project.state / f"{name.lower()}-server.log"
+    log = home / f"{name.lower()}-server.log"
     with log.open("wb") as output:
         process = psutil.Popen(
             [sys.executable, "-m", *command, "--host", host, "--port", str(port)],
             # Away from the user's own files, one of which might shadow a module.
-            cwd=project.state,
+            cwd=home,
             env={**os.environ, **QUIET, **environment},
             stdin=subprocess.DEVNULL,
             stdout=output,
@@ -169,16 +188,16 @@ def _running() -> Iterator[list[Server]]:
 
 
 @contextmanager
-def _only_ui(project: Project) -> Iterator[None]:
+def _only_ui(home: Path) -> Iterator[None]:
     """Two daemons would each fire the schedule."""
-    project.state.mkdir(exist_ok=True)
+    home.mkdir(exist_ok=True)
     with ExitStack() as stack:
         try:
-            stack.enter_context(FileLock(project.state / "ui.lock", blocking=False))
+            stack.enter_context(FileLock(home / UI_LOCK, blocking=False))
         except Timeout:
-            running = Addresses.load(project.state).dagster
+            running = Addresses.load(home).dagster
             raise InputError(
-                f"`mmm ui` is already serving this project at {running}. Use it, or stop it first."
+                f"`mmm ui` is already serving this folder at {running}. Use it, or stop it first."
             ) from None
         yield
 

@@ -24,7 +24,15 @@ from mmm_pipeline.simulate.worlds import WORLDS
 from mmm_pipeline.warehouse import StoredRun
 
 MMM = str(Path(sys.executable).with_name("mmm"))
-REAL_SERVERS = ("DAGSTER_HOME", "MLFLOW_TRACKING_URI", "MMM_WEBHOOK", "MMM_DAGSTER_URL", "MMM_PROJECT")
+REAL_SERVERS = (
+    "DAGSTER_HOME",
+    "MLFLOW_TRACKING_URI",
+    "MMM_WEBHOOK",
+    "MMM_DAGSTER_URL",
+    "MMM_PROJECT",
+    "MMM_BROKER_URL",
+    "MMM_POSTGRES_URL",
+)
 QUICK = {"validation": {"origins": 0, "specifications": False}, "sampler": {"draws": 600}}
 
 
@@ -106,6 +114,18 @@ class Company:
         return run.id
 
 
+def brands(folder, count):
+    """A folder of small projects, each a business of its own with two tests."""
+    companies = []
+    for number in range(1, count + 1):
+        company = Company.found(folder / f"brand-{number:02}", number, weeks=104, channels=3)
+        company.export(104, company.business.tests(2))
+        companies.append(
+            company.configure(name=company.folder.name, model=QUICK, schedule={"enabled": False})
+        )
+    return companies
+
+
 def isolate():
     """Drop the settings that would send a run to someone's real servers."""
     for name in REAL_SERVERS:
@@ -133,7 +153,7 @@ class Served:
 
     def runs(self):
         """Dagster's runs, oldest first."""
-        query = "{ runsOrError { ... on Runs { results { id status tags { key value } } } } }"
+        query = "{ runsOrError { ... on Runs { results { id job: jobName status tags { key value } } } } }"
         found = self.graphql(query)["runsOrError"]["results"][::-1]
         return [run | {"tags": {tag["key"]: tag["value"] for tag in run["tags"]}} for run in found]
 

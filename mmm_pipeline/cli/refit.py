@@ -73,6 +73,34 @@ def storage_faults() -> Iterator[None]:
         raise typer.Exit(1) from None
 
 
+@contextmanager
+def cluster_faults() -> Iterator[None]:
+    """A cluster that is down, or a run that died on it, gets a message and exit code 1."""
+    from mmm_assets.client import DagsterError
+
+    try:
+        yield
+    except DagsterError as error:
+        err.print(str(error), style="red")
+        raise typer.Exit(1) from None
+    except KeyboardInterrupt:
+        err.print("The queued runs go on. Dagster's page of runs can cancel them.")
+        raise
+
+
+def run_on_cluster(project: Project, as_of: date | None) -> "Outcome":
+    from mmm_assets.remote import refit_on_cluster
+
+    err.print("Waiting for a worker to run it")
+    with cluster_faults():
+        ((_, result),) = refit_on_cluster(project.home, [project.member or project.folder], as_of)
+        if isinstance(result, Exception):
+            raise result
+    outcome: Outcome = result
+    notify(outcome.notices)
+    return outcome
+
+
 def print_results(run: "StoredRun") -> None:
     roas = run.table("roas")
     measure = "cpa" if "cpa" in roas else "roas"

@@ -14,10 +14,9 @@ from .experiments import ExperimentSettings
 from .model import ModelSettings
 from .operations import GateSettings, ScheduleSettings, TrackingSettings
 from .plan import PlanSettings, margin_problem
+from .portfolio import SETTINGS_FILE, STATE, Portfolio, as_member, label
 from .problems import validate
 from .sources import ControlSource, Many, SalesSource, Source, SpendSource, Weekday
-
-SETTINGS_FILE = "mmm.yaml"
 
 
 class Settings(Section):
@@ -76,8 +75,11 @@ class Settings(Section):
 
 @dataclass(frozen=True)
 class Project:
+    """`member` is its path inside a folder of projects, if it belongs to one."""
+
     folder: Path
     settings: Settings
+    member: Path | None = None
 
     @property
     def out(self) -> Path:
@@ -87,18 +89,31 @@ class Project:
     @property
     def state(self) -> Path:
         """What the product keeps for itself."""
-        return self.folder / ".mmm"
+        return self.folder / STATE
+
+    @property
+    def home(self) -> Path:
+        """Where its Dagster history and its MLflow store are."""
+        return Portfolio(self.member.parent).home if self.member else self.state
 
 
 def load_project(folder: str | Path) -> Project:
-    folder = Path(folder).expanduser().resolve()
-    if folder.name == SETTINGS_FILE and folder.is_file():
-        folder = folder.parent
+    named = Path(folder).expanduser()
+    if named.name == SETTINGS_FILE and named.is_file():
+        named = named.parent
+    folder = named.resolve()
     try:
         content = (folder / SETTINGS_FILE).read_bytes()
     except OSError as error:
+        if (portfolio := Portfolio.at(folder)) and (members := portfolio.members()):
+            raise InputError(
+                f"{folder} has no {SETTINGS_FILE}, but its subfolders do. Name one project, such as {members[0]}"
+            ) from error
         raise InputError(
             f"{folder / SETTINGS_FILE} cannot be opened ({error.strerror}). Name the project's folder, "
             "or start one with: mmm init DIR FILE..."
         ) from error
-    return Project(folder, validate(Settings, read_document(content, SETTINGS_FILE)))
+    settings, member = validate(Settings, read_document(content, SETTINGS_FILE)), as_member(named)
+    if member and "name" not in settings.model_fields_set:
+        settings = settings.model_copy(update={"name": label(member)})
+    return Project(folder, settings, member)

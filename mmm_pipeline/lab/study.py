@@ -53,12 +53,20 @@ class Study:
                             yield Trial(world, business, model, tests, self.settings)
 
 
+def held_estimates(folder: Path) -> dict[str, Estimate]:
+    """By their trials' keys, from any `.jsonl` file in the folder."""
+    return read_estimates(sorted(folder.glob("*.jsonl")))
+
+
 def run_study(
-    study: Study, folder: Path, on_progress: Callable[[int, int], None] = lambda _done, _total: None
+    study: Study,
+    folder: Path,
+    on_progress: Callable[[int, int], None] = lambda _done, _total: None,
+    file: str = ESTIMATES_FILE,
 ) -> list[tuple[Trial, Estimate]]:
-    """Fit what the folder does not hold yet. Any `.jsonl` file of estimates in it is used."""
+    """Fit what the folder does not hold yet, and add it to `file` there."""
     folder.mkdir(parents=True, exist_ok=True)
-    estimates, trials = read_estimates(sorted(folder.glob("*.jsonl"))), list(study.trials())
+    estimates, trials = held_estimates(folder), list(study.trials())
     if not trials:
         raise InputError(f"{PEER} is graded on national data only. Choose another world or model.")
     waiting = [trial for trial in trials if trial.key not in estimates]
@@ -71,7 +79,7 @@ def run_study(
         for count, future in enumerate(as_completed(running), len(trials) - len(waiting) + 1):
             key = running[future].key
             estimates[key] = future.result()
-            append_estimate(folder / ESTIMATES_FILE, key, estimates[key])
+            append_estimate(folder / file, key, estimates[key])
             on_progress(count, len(trials))
     finally:
         pool.shutdown(cancel_futures=True)

@@ -27,7 +27,7 @@ def raw_data(refit: Refit) -> Findings:
 
 def weekly_panel(refit: Refit) -> Findings:
     """The weekly table that both models are fitted to, and whether it can support them."""
-    freshness = freshness_check(refit.panel, refit.settings, refit.as_of)
+    freshness = freshness_check(refit.panel.last_day, refit.settings, refit.as_of)
     return Findings({"panel": refit.panel.to_frame()}, (*refit.readiness, freshness))
 
 

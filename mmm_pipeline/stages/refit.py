@@ -49,6 +49,7 @@ class Refit:
     """What the stages hand to one another. Each field without a value here is set by the stage that makes it.
 
     `previous` is the run that this one is compared with: as a rule, the published one.
+    `earlier_attempts` are the Dagster runs that died at this same refit.
     """
 
     project: Project
@@ -58,6 +59,7 @@ class Refit:
     as_of: date | None = None
     rebuilds: StoredRun | None = None
     dagster_run_id: str | None = None
+    earlier_attempts: tuple[str, ...] = ()
     on_stage: Callable[[str], None] | None = None
 
     found: dict[str, Findings] = field(default_factory=dict)

@@ -7,8 +7,9 @@ from ..anchors import anchors_fingerprint
 from ..config import Project
 from ..results import Findings, checks_table
 from ..tracking import enqueue
-from ..warehouse import RunRecord, publish, published_run, record_decision
+from ..warehouse import RunRecord, StoredRun, publish, published_run, record_decision
 from ..warehouse.prune import prunable, remove_posteriors
+from ..warehouse.releases import judged_in
 from .refit import Refit
 from .triggers import inputs_fingerprint
 from .webhook import call_webhook
@@ -93,6 +94,9 @@ def published(refit: Refit) -> Findings:
     if refit.rebuilds:
         refit.action = "archived"
         record_decision(project, run, "archived", f"A rebuild of run {refit.rebuilds.id}.")
+    elif twin := _published_before_a_crash(refit):
+        refit.action = "archived"
+        record_decision(project, run, "archived", f"A retry of run {twin.id}, which was already published.")
     elif refit.as_of and incumbent and refit.as_of < incumbent.record.known_on:
         refit.action = "archived"
         record_decision(project, run, "archived", f"As of {refit.as_of}, which is before the published run.")
@@ -103,6 +107,14 @@ def published(refit: Refit) -> Findings:
         prune(project, keep)
     _spread_the_news(refit)
     return Findings()
+
+
+def _published_before_a_crash(refit: Refit) -> StoredRun | None:
+    """An earlier attempt at the same inputs, if it died only after it had been published."""
+    for run, action in judged_in(refit.project, refit.earlier_attempts) if refit.earlier_attempts else ():
+        if action == "published" and run.record.inputs_fingerprint == refit.run.record.inputs_fingerprint:
+            return run
+    return None
 
 
 def prune(project: Project, keep: int) -> list[str]:

@@ -7,6 +7,7 @@ from datetime import date
 from ..config import Project
 from ..tracking import Tracker
 from ..warehouse import Draft, StoredRun, project_lock, published_run, stored_runs
+from ..warehouse.failures import record_failure
 from ..warehouse.releases import decisions, link_latest
 from .refit import Refit
 from .webhook import call_webhook
@@ -22,6 +23,10 @@ def open_refit(
         if message and notify:
             notify(message)
 
+    def failed(refit: Refit | None, error: Exception) -> None:
+        record_failure(project, error)
+        tell(call_webhook(project, "failed", refit.draft.id if refit else None, [str(error)]))
+
     with project_lock(project, notify), ExitStack() as stack:
         refit = None
         try:
@@ -34,10 +39,10 @@ def open_refit(
             stack.callback(refit.draft.discard)
             yield refit
         except Exception as error:
-            tell(call_webhook(project, "failed", refit.draft.id if refit else None, [str(error)]))
+            failed(refit, error)
             raise
         if refit.error:
-            tell(call_webhook(project, "failed", refit.draft.id, [str(refit.error)]))
+            failed(refit, refit.error)
 
 
 def _run_before(project: Project, as_of: date | None) -> StoredRun | None:

@@ -67,10 +67,10 @@ def reason_to_skip(project: Project, panel: Panel) -> str | None:
     return f"The data, the anchors and the settings are those of run {last.id}{held}."
 
 
-def freshness_check(panel: Panel, settings: Settings, as_of: date | None = None) -> Check:
+def freshness_check(last_day: date, settings: Settings, as_of: date | None = None) -> Check:
     """Late data ask for a look, and never hold a run."""
     limit = settings.schedule.late_after_days
-    if ((as_of or datetime.now(UTC).date()) - panel.last_day).days > limit:
-        detail = f"The data end on {panel.last_day}, more than {limit} days ago. Do exports still arrive?"
+    if ((as_of or datetime.now(UTC).date()) - last_day).days > limit:
+        detail = f"The data end on {last_day}, more than {limit} days ago. Do exports still arrive?"
         return Check(FRESHNESS, "review", detail)
-    return Check(FRESHNESS, "pass", f"The data reach {panel.last_day}.")
+    return Check(FRESHNESS, "pass", f"The data reach {last_day}.")

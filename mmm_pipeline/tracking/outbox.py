@@ -1,14 +1,29 @@
 """The runs whose state MLflow does not have yet: one empty file each."""
 
+import hashlib
 from pathlib import Path
 
 from ..config import Project
+from ..warehouse import stored_runs
+from ..warehouse.files import write_text
+from .addresses import chosen_tracking_uri, without_login
 
 
 def enqueue(project: Project, run_id: str) -> None:
     """Call before the change to the run, so that a crash between the two cannot hide it."""
     _folder(project).mkdir(parents=True, exist_ok=True)
     (_folder(project) / run_id).touch()
+
+
+def follow_store(project: Project) -> None:
+    """A project that joins a folder of projects, or moves to a server, takes its history along."""
+    store = without_login(chosen_tracking_uri() or ("shared" if project.member else "own"))
+    path, digest = project.state / "mlflow-store", hashlib.sha256(store.encode()).hexdigest()
+    if path.exists() and path.read_text(encoding="utf-8") == digest:
+        return
+    for run in stored_runs(project):
+        enqueue(project, run.id)
+    write_text(path, digest)
 
 
 def waiting(project: Project) -> list[str]:

@@ -14,7 +14,7 @@ from ..warehouse import MODELS, StoredRun, decisions, published_run, stored_run
 from . import content
 from .addresses import Addresses
 from .names import safe_name
-from .outbox import dequeue, waiting
+from .outbox import dequeue, follow_store, waiting
 from .store import experiment_id
 from .tracker import Logged
 
@@ -23,10 +23,11 @@ _POSTERIOR = "posterior.nc"
 
 
 def sync_outbox(client: MlflowClient, project: Project) -> Logged:
-    experiment = experiment_id(client, project.state, project.settings.name)
+    experiment = experiment_id(client, project.home, project.settings.name)
     logged = Logged(experiment_id=experiment)
     latest_decision = {decision.run_id: decision for decision in decisions(project)}
-    addresses = Addresses.load(project.state)
+    addresses = Addresses.load(project.home)
+    follow_store(project)
     for run_id in waiting(project):
         if run := stored_run(project, run_id):
             models = _logged_models(client, experiment, run, addresses)

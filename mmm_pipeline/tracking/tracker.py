@@ -15,6 +15,7 @@ from pydantic import BaseModel
 
 from ..config import Project
 from .addresses import QUIET
+from .claims import claim_name
 
 # MLflow's own retries would wait minutes for a server that is down. The outbox retries at the next run.
 _IMPATIENT = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1", "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "0"}
@@ -39,11 +40,12 @@ class Tracker:
     """Starts warming up at once; `sync` brings MLflow in step with the stored runs."""
 
     def __init__(self, project: Project) -> None:
+        claim_name(project)
         self._timeout = project.settings.tracking.timeout_seconds
         self._failure: Logged | None = None
         with (project.state / "mlflow.log").open("wb") as log:
             self._child = subprocess.Popen(
-                [sys.executable, "-P", "-m", f"{__package__}.worker", str(project.folder)],
+                [sys.executable, "-P", "-m", f"{__package__}.worker", project.member or project.folder],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,

@@ -21,14 +21,14 @@ def main(folder: str) -> None:
     from .sync import sync_outbox
 
     project = load_project(folder)
-    client = open_store(project.state)
+    client = open_store(project.home)
     for _ in sys.stdin:
         try:
             # The child of a killed run may still be at work.
-            with FileLock(project.state / "mlflow.lock"):
+            with FileLock(project.state / "mlflow-sync.lock"):
                 logged = sync_outbox(client, project)
         except Exception as error:
-            traceback.print_exc()
+            print(without_login(traceback.format_exc()), file=sys.stderr)
             logged = Logged(error=f"{shorten(without_login(str(error)), 160)} (see .mmm/mlflow.log).")
         print(logged.model_dump_json(), file=answers, flush=True)
 

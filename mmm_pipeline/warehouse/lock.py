@@ -1,7 +1,9 @@
 """One writer at a time in a project."""
 
+import fcntl
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from filelock import FileLock, Timeout
 
@@ -23,3 +25,17 @@ def project_lock(project: Project, on_wait: Callable[[str], None] | None = None)
         yield
     finally:
         lock.release()
+
+
+def is_locked(project: Project) -> bool:
+    return is_held(project.state / "run.lock")
+
+
+def is_held(path: Path) -> bool:
+    """Whether a process holds this lock file. It needs only the right to read it."""
+    try:
+        with path.open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except (BlockingIOError, FileNotFoundError) as error:
+        return isinstance(error, BlockingIOError)
+    return False

@@ -3,6 +3,7 @@
 The record is the truth and `out/latest` follows it, so a crash between the two is mended by the next writer.
 """
 
+from collections.abc import Collection
 from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
@@ -53,6 +54,13 @@ def publication_history(project: Project, count: int) -> list[StoredRun]:
             standing.append(decision.run_id)
     still_stored = filter(None, (stored_run(project, run_id) for run_id in reversed(standing)))
     return list(islice(still_stored, count))
+
+
+def judged_in(project: Project, dagster_run_ids: Collection[str]) -> list[tuple[StoredRun, Action]]:
+    """The runs that these Dagster runs made, with what the pipeline decided. Newest first."""
+    own = [each for each in decisions(project) if each.action not in ("released", "rolled back")]
+    runs = ((stored_run(project, each.run_id), each.action) for each in reversed(own))
+    return [(run, action) for run, action in runs if run and run.record.dagster_run_id in dagster_run_ids]
 
 
 def record_decision(

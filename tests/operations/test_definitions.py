@@ -1,4 +1,3 @@
-import os
 import shutil
 import subprocess
 import sys
@@ -9,7 +8,7 @@ import pandas as pd
 import pytest
 import yaml
 from mmm_assets import instance as storage
-from mmm_assets.crashes import fail_dead_runs, process_tag
+from mmm_assets.crashes import fail_dead_runs, mark_alive
 from mmm_assets.factory import build_definitions
 
 from mmm_pipeline.errors import InputError
@@ -209,11 +208,19 @@ def test_the_sensor_refits_once_for_an_edit_and_only_after_it_has_settled(compan
 
 def test_a_run_whose_process_died_is_marked_as_failed_and_a_living_one_is_not(instance):
     job = dg.GraphDefinition(name="empty").to_job()
-    ((name, own),) = process_tag().items()
-    reused_id = own.replace(f":{os.getpid()}:", f":{os.getpid()}:9")
-    runs = [
-        instance.create_run_for_job(job, status=dg.DagsterRunStatus.STARTED, tags={name: tag})
-        for tag in (own, reused_id)
-    ]
-    fail_dead_runs(instance)
-    assert [instance.get_run_by_id(run.run_id).status.value for run in runs] == ["STARTED", "FAILURE"]
+    living, dead = (instance.create_run_for_job(job, status=dg.DagsterRunStatus.STARTED) for _ in range(2))
+    script = (
+        "import sys; from mmm_assets.crashes import mark_alive; mark_alive(*sys.argv[1:]); print(); input()"
+    )
+    command = [sys.executable, "-u", "-c", script, instance.root_directory, dead.run_id]
+
+    def statuses():
+        fail_dead_runs(instance)
+        return [instance.get_run_by_id(run.run_id).status.value for run in (living, dead)]
+
+    mark_alive(instance.root_directory, living.run_id)
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        assert statuses() == ["STARTED", "STARTED"]
+        process.kill()
+    assert statuses() == ["STARTED", "FAILURE"]

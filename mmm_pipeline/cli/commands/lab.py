@@ -25,11 +25,13 @@ def lab(
     out: Annotated[Path, typer.Option(help="The study's folder. A study resumes from it.")] = Path("lab"),
 ) -> None:
     """Grade the model on simulated businesses, where the truth is known."""
+    from ...config.cluster import on_cluster
     from ...lab.grades import channel_table, grade
     from ...lab.own import by_channel, on_own_spend
     from ...lab.publish import publish_study
     from ...lab.study import Study, run_study
     from ...simulate import WORLDS
+    from ..refit import cluster_faults
 
     if not all(count.isdecimal() for count in _listed(tests)):
         raise InputError(f'--tests: "{tests}" is not a list of whole numbers, such as 0,1,3,5.')
@@ -41,7 +43,16 @@ def lab(
         study = on_own_spend(study, project)
     with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=err) as progress:
         bar = progress.add_task("Fitting", total=None)
-        results = run_study(study, out, lambda done, total: progress.update(bar, completed=done, total=total))
+
+        def show(done: int, total: int) -> None:
+            progress.update(bar, completed=done, total=total)
+
+        if on_cluster():
+            from mmm_assets.remote import study_on_cluster
+
+            with cluster_faults():
+                study_on_cluster(study, project, out, show)
+        results = run_study(study, out, show)
     channels = channel_table(results)
     grades = grade(channels)
     shown = grades.drop(columns=["businesses", "log_error_se", "regret_se"]).round(2)

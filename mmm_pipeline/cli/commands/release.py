@@ -1,11 +1,15 @@
 """`mmm runs`, `release`, `rollback`, `prune` and `sync`: the operator's commands."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ..console import ProjectFolder, print_table
+
+if TYPE_CHECKING:
+    from ...config import Project
 
 app = typer.Typer()
 
@@ -68,23 +72,25 @@ def prune(
     folder: ProjectFolder = Path(),
 ) -> None:
     """Remove old posteriors. The published run's stay, as do all tables, inputs and the anchors' history."""
-    from ...config import load_project
     from ...stages import by_hand
-    from ..refit import storage_faults, tell
+    from ..many import for_each
 
-    with storage_faults():
-        pruned = by_hand.prune_posteriors(load_project(folder), keep, tell)
-    typer.echo(f"Removed the posteriors of {len(pruned)} {'run' if len(pruned) == 1 else 'runs'}.")
+    def work(project: "Project", notify: Callable[[str], None]) -> str:
+        pruned = by_hand.prune_posteriors(project, keep, notify)
+        return f"Removed the posteriors of {len(pruned)} {'run' if len(pruned) == 1 else 'runs'}."
+
+    for_each(folder, work)
 
 
 @app.command()
 def sync(folder: ProjectFolder = Path()) -> None:
     """Bring MLflow and out/mmm.duckdb up to date with the stored runs, as after an outage or a move."""
-    from ...config import load_project
     from ...stages import by_hand
-    from ..refit import storage_faults, tell
+    from ..many import for_each
 
-    with storage_faults():
-        if not by_hand.sync(load_project(folder), tell):
+    def work(project: "Project", notify: Callable[[str], None]) -> str:
+        if not by_hand.sync(project, notify):
             raise typer.Exit(1)
-    typer.echo("MLflow and out/mmm.duckdb are up to date.")
+        return "MLflow and out/mmm.duckdb are up to date."
+
+    for_each(folder, work)

@@ -20,12 +20,21 @@ def _day(*names: str, help: str) -> Any:
 def run(
     folder: ProjectFolder = Path(),
     as_of: Annotated[datetime | None, _day(help="Use only what was known at the end of this day.")] = None,
+    jobs: Annotated[
+        int | None, typer.Option(min=1, help="How many projects at once. By default, one for two cores.")
+    ] = None,
 ) -> None:
-    """Run the refit once: the same Dagster job that the schedule runs."""
+    """Run the refit once: the same Dagster job that the schedule runs. In a folder of projects, run each."""
     from ...config import load_project
-    from ..refit import finish, print_results, run_with_progress
+    from ...config.cluster import on_cluster
+    from ..many import open_portfolio, refit_all
+    from ..refit import finish, print_results, run_on_cluster, run_with_progress
 
-    outcome = run_with_progress(load_project(folder), as_of.date() if as_of else None)
+    day = as_of.date() if as_of else None
+    if portfolio := open_portfolio(folder):
+        refit_all(portfolio, day, jobs)
+        return
+    outcome = (run_on_cluster if on_cluster() else run_with_progress)(load_project(folder), day)
     print_results(outcome.run)
     finish(outcome)
 

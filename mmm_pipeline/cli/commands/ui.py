@@ -29,7 +29,7 @@ def ui(
     """Start Dagster, with the weekly schedule, and MLflow. Ctrl-C stops both."""
     from mmm_assets.serve import ServerStopped, serve
 
-    from ...config import load_project
+    from ..many import open_served
     from ..refit import tell
 
     def ready(addresses: dict[str, str]) -> None:
@@ -37,7 +37,7 @@ def ui(
             typer.echo(f"{name}: {address}")
         err.print("The schedule and the sensor run while this does. Ctrl-C stops everything.")
 
-    project = load_project(folder)
+    served = open_served(folder)
     if host not in _LOOPBACK:
         tell(f"Neither UI has a login: whoever can reach {host} can read the results and start runs.")
     for stop in (signal.SIGINT, signal.SIGTERM):
@@ -46,7 +46,7 @@ def ui(
         signal.signal(signal.SIGHUP, signal.default_int_handler)
     err.print("Starting Dagster and MLflow")
     try:
-        serve(project, host, (dagster_port, mlflow_port), ready, tell)
+        serve(served, host, (dagster_port, mlflow_port), ready, tell)
     except KeyboardInterrupt:
         err.print("Stopped.")
     except ServerStopped as error:

@@ -1,0 +1,92 @@
+"""Asks Dagster's webserver, which MMM_DAGSTER_URL names, to load the graph again and to queue runs."""
+
+import os
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import requests
+
+from mmm_pipeline.config.cluster import DAGSTER
+from mmm_pipeline.tracking.addresses import without_login
+
+_RELOAD = (
+    "mutation($name: String!) { reloadRepositoryLocation(repositoryLocationName: $name) { __typename } }"
+)
+_LAUNCH = """mutation($params: ExecutionParams!) { launchRun(executionParams: $params) {
+    __typename ... on LaunchRunSuccess { run { id } } ... on Error { message } } }"""
+_RUNS = """query($ids: [String]) { runsOrError(filter: {runIds: $ids}) {
+    ... on Runs { results { id status tags { key value } } } } }"""
+_POLL_SECONDS = 1
+
+
+class DagsterError(Exception):
+    """The webserver did not answer, or did not do as it was asked."""
+
+
+@dataclass(frozen=True)
+class Ended:
+    """A queued run, with its retries."""
+
+    attempts: tuple[str, ...]
+    status: str
+
+    @property
+    def summary(self) -> str:
+        return f"Its run ended as {self.status.lower()}. See {without_login(_url())}/runs/{self.attempts[-1]}"
+
+
+def ask(query: str, seconds: float = 300, **variables: Any) -> Any:
+    """The answer's only field."""
+    with requests.Session() as session:
+        session.trust_env = False  # A proxy cannot reach our loopback.
+        try:
+            body: dict[str, Any] = {"query": query, "variables": variables}
+            response = session.post(f"{_url()}/graphql", json=body, timeout=(5, seconds))
+            response.raise_for_status()
+            (answer,) = response.json()["data"].values()
+        except requests.RequestException as error:
+            raise DagsterError(
+                f"Dagster does not answer at {without_login(_url())} ({type(error).__name__}). "
+                f"Start `mmm ui`, or correct {DAGSTER}."
+            ) from error
+    return answer
+
+
+def reload(location: str, seconds: float = 300) -> None:
+    ask(_RELOAD, seconds, name=location)
+
+
+def launch(location: str, repository: str, job: str, config: Mapping[str, Any]) -> str:
+    """Queue a run, and return its id."""
+    selector = {"repositoryLocationName": location, "repositoryName": repository, "jobName": job}
+    params = {"selector": selector, "runConfigData": config}
+    answer = ask(_LAUNCH, params=params)
+    if answer["__typename"] == "PipelineNotFoundError":  # The project is newer than the graph.
+        reload(location)
+        answer = ask(_LAUNCH, params=params)
+    if "run" not in answer:
+        raise DagsterError(f"Dagster did not start {job}: {answer.get('message', answer['__typename'])}")
+    return str(answer["run"]["id"])
+
+
+def as_they_end[Key](queued: Mapping[Key, str]) -> Iterator[tuple[Key, Ended]]:
+    attempts = {key: [run_id] for key, run_id in queued.items()}
+    while attempts:
+        time.sleep(_POLL_SECONDS * (1 + len(attempts) // 100))
+        runs = {run["id"]: run for run in ask(_RUNS, ids=[ids[-1] for ids in attempts.values()])["results"]}
+        for key, ids in list(attempts.items()):
+            run = runs.get(ids[-1], {"status": "DELETED", "tags": []})
+            tags = {tag["key"]: tag["value"] for tag in run["tags"]}
+            if retry := tags.get("dagster/auto_retry_run_id"):
+                ids.append(retry)
+            elif (
+                run["status"] in ("SUCCESS", "CANCELED", "DELETED")
+                or tags.get("dagster/will_retry") == "false"
+            ):
+                yield key, Ended(tuple(attempts.pop(key)), run["status"])
+
+
+def _url() -> str:
+    return os.environ[DAGSTER].rstrip("/")

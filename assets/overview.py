@@ -1,0 +1,73 @@
+"""What a folder of projects has in common: the summary of them all, and the sensor that keeps the graph current."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import dagster as dg
+import pandas as pd
+
+from mmm_pipeline.config.portfolio import Portfolio
+from mmm_pipeline.stages.status import STATES, TROUBLE, status_table
+from mmm_pipeline.stages.triggers import short_hash
+
+from .automation import SENSOR_SECONDS, reload_graph
+from .crashes import fail_dead_runs
+from .lineage import Lineage
+from .metadata import table_value
+from .names import Names
+
+_KEY = dg.AssetKey("projects")
+_CHECK = "none_held_or_failed"
+_MOST_ROWS = 200
+_PROJECTS_A_SECOND = 10
+
+
+def overview_definitions(portfolio: Portfolio, loaded: Mapping[Path, Lineage]) -> dg.Definitions:
+    """`loaded` is filled as the projects' own definitions are built."""
+
+    @dg.asset(key=_KEY, group_name="overview", check_specs=[dg.AssetCheckSpec(_CHECK, asset=_KEY)])
+    def projects() -> dg.MaterializeResult:
+        """The state of every project, the worst first, as `mmm status` prints it. It updates itself."""
+        table = status_table(portfolio.members())
+        return dg.MaterializeResult(
+            metadata=_summary(table), check_results=[dg.AssetCheckResult(**_verdict(table))]
+        )
+
+    @dg.sensor(
+        minimum_interval_seconds=max(SENSOR_SECONDS, len(portfolio.members()) // _PROJECTS_A_SECOND),
+        default_status=dg.DefaultSensorStatus.RUNNING,
+    )
+    def project_changes(context: dg.SensorEvaluationContext) -> dg.SensorResult | dg.SkipReason:
+        """Follows projects as they are added, edited and removed, ends dead runs, and updates the summary."""
+        fail_dead_runs(context.instance)
+        members = portfolio.members()
+        present = {member: Lineage.of(member, Names.of(member)) for member in members}
+        if present != loaded and reload_graph(context):
+            return dg.SkipReason("The projects changed, so the graph is being reloaded.")
+        table = status_table(members)
+        if (seen := short_hash(table.to_csv())) == context.cursor:
+            return dg.SkipReason("No project's state has changed.")
+        events = (
+            dg.AssetMaterialization(_KEY, metadata=_summary(table)),
+            dg.AssetCheckEvaluation(**_verdict(table)),
+        )
+        return dg.SensorResult(asset_events=list(events), cursor=seen)
+
+    return dg.Definitions(assets=[projects], sensors=[project_changes])
+
+
+def _summary(table: pd.DataFrame) -> dict[str, Any]:
+    counts = {state: int((table["state"] == state).sum()) for state in STATES}
+    shown = table.head(_MOST_ROWS).map(lambda cell: "" if cell is None else str(cell))
+    return {"projects": table_value(shown), **counts}
+
+
+def _verdict(table: pd.DataFrame) -> dict[str, Any]:
+    troubled = table.loc[table["state"].isin(TROUBLE), "project"]
+    return {
+        "asset_key": _KEY,
+        "check_name": _CHECK,
+        "passed": troubled.empty,
+        "metadata": {"projects": ", ".join(troubled[:_MOST_ROWS])},
+    }

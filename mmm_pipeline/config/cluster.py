@@ -1,0 +1,36 @@
+"""Whether work goes to a cluster. Its addresses hold passwords, so they come from the environment alone."""
+
+import os
+
+from ..errors import InputError
+
+BROKER = "MMM_BROKER_URL"
+POSTGRES = "MMM_POSTGRES_URL"
+DAGSTER = "MMM_DAGSTER_URL"
+
+_NEEDED = {
+    BROKER: (("redis://", "rediss://"), "redis://:PASSWORD@HOST:6379/0"),
+    # SQLAlchemy's default driver is another than the one that Dagster's storage is written for.
+    POSTGRES: (("postgresql+psycopg2://",), "postgresql+psycopg2://USER:PASSWORD@HOST/dagster"),
+    "MLFLOW_TRACKING_URI": (("http://", "https://"), "http://HOST:5000"),
+    DAGSTER: (("http://", "https://"), "http://HOST:3000"),
+}
+
+
+def on_cluster() -> bool:
+    """True if a broker is named. Raises InputError if the rest is missing, and never shows a value."""
+    if not os.environ.get(BROKER):
+        return False
+    problems = [
+        f"A cluster needs {name}, in the form {example}."
+        for name, (schemes, example) in _NEEDED.items()
+        if not os.environ.get(name, "").startswith(schemes)
+    ]
+    if problems:
+        raise InputError(*problems, f"To work on this machine alone, unset {BROKER}.")
+    return True
+
+
+def default_slots() -> int:
+    """How many refits a machine takes at once. Each samples two chains."""
+    return max((os.cpu_count() or 1) // 2, 1)

@@ -1,0 +1,46 @@
+"""Keeps two projects of one folder out of each other's MLflow experiment and registered model."""
+
+import hashlib
+import os
+from pathlib import Path
+
+from filelock import FileLock
+
+from ..config import Project, load_project
+from ..config.portfolio import SETTINGS_FILE, label
+from ..errors import InputError
+from .names import safe_name
+
+
+def claim_name(project: Project) -> None:
+    """The first project to run under a name keeps it, until its folder goes or it takes another."""
+    if project.member is None:
+        return
+    claim = _claim(project)
+    claim.parent.mkdir(exist_ok=True)
+    with FileLock(project.home / "names.lock"):
+        if problem := name_problem(project):
+            raise InputError(problem)
+        claim.write_bytes(os.fsencode(project.member.name))
+
+
+def name_problem(project: Project) -> str | None:
+    claim = _claim(project)
+    if project.member is None or not claim.exists() or not (recorded := claim.read_bytes()):
+        return None
+    holder = project.member.with_name(os.fsdecode(recorded))
+    if holder == project.member or not (holder / SETTINGS_FILE).exists():
+        return None
+    try:
+        if _claim(load_project(holder)) != claim:
+            return None
+    except InputError:
+        pass  # A typo in its settings does not cost a project its name.
+    return (
+        f'mmm.yaml: the name "{project.settings.name}" belongs to the project in "{label(holder)}", and the '
+        "two would share one model in MLflow. Set another name, or remove it to use the folder's."
+    )
+
+
+def _claim(project: Project) -> Path:
+    return project.home / "names" / hashlib.sha256(safe_name(project.settings.name).encode()).hexdigest()

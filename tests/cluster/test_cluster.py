@@ -1,0 +1,169 @@
+"""Twelve projects and a lab study on a real cluster, whose workers are killed. `make test-cluster` runs this."""
+
+import os
+import shutil
+import subprocess
+from collections import Counter
+from types import SimpleNamespace
+
+import pytest
+import requests
+from celery import Celery
+from filelock import FileLock
+
+from benchmarks.cluster import PATIENCE, cluster_on, program
+from benchmarks.deployment import MMM, Company, brands, isolate, wait_for
+from mmm_pipeline.warehouse import decisions, published_run, stored_runs
+
+PROJECTS = 12
+LAB = ["lab", "--worlds", "clean,real", "--businesses", "1", "--tests", "1"]
+
+
+@pytest.fixture(scope="module")
+def folders(tmp_path_factory):
+    """The cluster's projects, and copies that ran on one machine. That also fills the compile cache."""
+    isolate()
+    root = tmp_path_factory.mktemp("cluster")
+    companies = brands(root / "shared", PROJECTS)
+    for company in companies:
+        company.copy_to(root / "alone" / company.folder.name).configure(tracking={"mlflow": False})
+    Company(root / "alone", None).mmm("run", "--jobs", "2")
+    broken = companies[0].copy_to(root / "shared" / "broken").configure(name="broken")
+    (broken.folder / "data" / "sales.csv").unlink()
+    yield SimpleNamespace(root=root, companies=companies)
+    shutil.rmtree(root)
+
+
+@pytest.fixture(scope="module")
+def cluster(folders):
+    with cluster_on(folders.root / "shared") as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def studied(cluster, folders):
+    for name, env in (("lab", cluster.env), ("lab-alone", {})):
+        cluster.start(name, [MMM, *LAB, "--out", folders.root / name], env)
+    for name in ("lab", "lab-alone"):
+        assert cluster.started[name].wait(PATIENCE) == 0, cluster.log(name).read_text()
+    return [run for run in cluster.ui.runs() if run["job"] == "lab_part"]
+
+
+def runs_of(cluster, company):
+    return [run for run in cluster.ui.runs() if run["tags"].get("mmm/project") == company.folder.name]
+
+
+def kill_its_worker(cluster, company):
+    cluster.kill_worker(runs_of(cluster, company)[0]["tags"]["mmm/worker"])
+
+
+@pytest.fixture(scope="module")
+def refitted(cluster, folders, studied):
+    """One worker dies between the first project's two fits, and another just after the last is published."""
+    first, last = folders.companies[0], folders.companies[-1]
+    for folder in (first.project.state, last.project.state, last.project.out):
+        folder.mkdir(exist_ok=True)
+    # A run reads this file right after publishing. As a pipe with no writer, it stops the run there.
+    traps = last.project.state / "views.json", last.project.out / "mmm.duckdb"
+    os.mkfifo(traps[0])
+    traps[1].touch()
+    fitted = '{ assetOrError(assetKey: {path: ["brand-01", "naive_model"]}) { ... on Asset { assetMaterializations { runId } } } }'  # noqa: E501
+    # However late the kill lands, the run cannot get past this lock to publish.
+    with FileLock(first.project.state / "mlflow-sync.lock"):
+        command = cluster.start("run", [MMM, "run", cluster.folder], cluster.env)
+        wait_for(
+            lambda: cluster.ui.graphql(fitted)["assetOrError"].get("assetMaterializations"), PATIENCE, "a fit"
+        )
+        kill_its_worker(cluster, first)
+    cluster.add_worker()
+    wait_for(lambda: (last.project.out / "latest").exists(), PATIENCE, "the last project to be published")
+    kill_its_worker(cluster, last)
+    for trap in traps:
+        trap.unlink()
+    return SimpleNamespace(code=command.wait(PATIENCE), printed=cluster.log("run").read_text())
+
+
+def test_a_lab_study_is_spread_over_the_workers_and_gives_the_table_of_one_machine(studied, folders):
+    assert [run["status"] for run in studied] == ["SUCCESS"] * 2
+    assert len({run["tags"]["mmm/worker"] for run in studied}) == 2
+    assert not (folders.root / "lab" / "estimates.jsonl").exists(), "the command fitted some itself"
+    for table in ("grades.csv", "channels.csv"):
+        assert (folders.root / "lab" / table).read_text() == (folders.root / "lab-alone" / table).read_text()
+
+
+def test_every_project_is_published_exactly_once(cluster, folders, refitted):
+    for company in folders.companies:
+        name, latest = company.folder.name, company.whole_latest()
+        assert [each.run_id for each in decisions(company.project) if each.action == "published"] == [latest]
+        assert f"{name}: published, run {latest}" in refitted.printed
+        assert company.sql("SELECT count(*) FROM roas JOIN latest USING (run_id)") == [(6,)]
+        (version,) = cluster.mlflow("model-versions/search", filter=f"name = '{name}'")["model_versions"]
+        champion = cluster.mlflow("registered-models/alias", name=name, alias="champion")["model_version"]
+        assert (
+            champion["version"] == version["version"]
+            and {"key": "refit", "value": latest} in champion["tags"]
+        )
+
+
+def test_the_results_are_those_of_one_machine(folders, refitted):
+    seen = set()
+    for company in folders.companies:
+        alone = published_run(Company(folders.root / "alone" / company.folder.name, None).project)
+        for table in ("roas.csv", "plan.csv", "anchors.csv", "checks.csv"):
+            assert (company.project.out / "latest" / table).read_text() == (alone.folder / table).read_text()
+        seen.add((alone.folder / "roas.csv").read_text())
+    assert len(seen) == PROJECTS
+
+
+def test_only_the_runs_of_the_dead_workers_are_tried_again(cluster, folders, refitted):
+    statuses = [[run["status"] for run in runs_of(cluster, company)] for company in folders.companies]
+    assert statuses == [["FAILURE", "SUCCESS"], *[["SUCCESS"]] * (PROJECTS - 2), ["FAILURE", "SUCCESS"]]
+    assert [each.action for each in decisions(folders.companies[-1].project)] == ["published", "archived"]
+
+
+def test_each_project_has_its_own_experiment_with_each_stored_run_once(cluster, folders, refitted):
+    for company in folders.companies:
+        experiment = cluster.mlflow("experiments/get-by-name", experiment_name=company.folder.name)
+        query = {"experiment_ids": [experiment["experiment"]["experiment_id"]]}
+        runs = requests.post(f"{cluster.ui.mlflow}/api/2.0/mlflow/runs/search", json=query, timeout=60).json()
+        refits = Counter(
+            tag["value"] for run in runs["runs"] for tag in run["data"]["tags"] if tag["key"] == "refit"
+        )
+        assert refits == {run.id: 2 for run in stored_runs(company.project)}
+
+
+def test_a_project_with_bad_data_fails_alone_and_once(cluster, refitted):
+    assert (
+        refitted.code == 2
+        and "broken: bad input" in refitted.printed
+        and "data/sales.csv" in refitted.printed
+    )
+    assert len(runs_of(cluster, Company(cluster.folder / "broken", None))) == 1
+
+
+def test_no_worker_compiles_the_model_again(cluster, refitted):
+    logs = "".join(cluster.log(name).read_text() for name in cluster.workers)
+    assert "succeeded" in logs and "Compiling the model" not in logs
+
+
+def test_a_worker_refuses_a_pickle(cluster, refitted):
+    with Celery(broker=cluster.env["MMM_BROKER_URL"], set_as_current=False) as sender:
+        sender.send_task("execute_job", queue="dagster", serializer="pickle")
+    wait_for(
+        lambda: any("Refusing to deserialize" in cluster.log(name).read_text() for name in cluster.workers),
+        60,
+        "the refusal",
+    )
+
+
+def test_the_password_is_in_no_file_log_or_database(cluster, folders, refitted):
+    files = [*folders.root.rglob("*"), *cluster.scratch.glob("*.log")]
+    files += [path for name in ("artifacts", "appendonlydir") for path in (cluster.scratch / name).rglob("*")]
+    secret = cluster.password.encode()
+    assert [path for path in files if path.is_file() and secret in path.read_bytes()] == []
+    for name in ("dagster", "mlflow"):
+        dump = subprocess.run(
+            [program("pg_dump"), cluster.database(name, "")], check=True, capture_output=True
+        )
+        assert b"brand-01" in dump.stdout and secret not in dump.stdout
+    assert cluster.password not in str(cluster.ui.graphql("{ instance { info } }"))
