@@ -5,6 +5,7 @@ from .history import history_table
 from .ledger import LEDGER_CHECKS, Ledger, judge, read_ledger, rows_table, with_readouts
 from .resolve import split_names
 from .rows import Row, incoming_rows, read_rows
+from .selection import standings
 from .sheet import rows_as_csv
 
 __all__ = [
@@ -21,5 +22,6 @@ __all__ = [
     "rows_as_csv",
     "rows_table",
     "split_names",
+    "standings",
     "with_readouts",
 ]

@@ -93,7 +93,7 @@ def judge(project: Project, panel: Panel, rows: Sequence[Row], as_of: date | Non
     past = history.read_history(project)
     modelled = (panel.first_day, panel.last_day)
     periods = {row.id: history.first_use(past, row) or modelled for row in rows if "start" not in row.fields}
-    standing, notices = standings(rows, panel, project.settings, periods, as_of)
+    standing, notices = standings(rows, (panel.first_day, panel.last_day), project.settings, periods, as_of)
     counted = []
     problems: list[str] = []
     for row in rows:

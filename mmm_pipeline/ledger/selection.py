@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from datetime import date
 
 from ..config import Settings
-from ..panel import Panel
 from ..tables import fold, name_key
 from .history import Period
 from .rows import Row
@@ -21,10 +20,17 @@ class Standing:
 
 
 def standings(
-    rows: Sequence[Row], panel: Panel, settings: Settings, periods: Mapping[str, Period], as_of: date | None
+    rows: Sequence[Row],
+    modelled: Period,
+    settings: Settings,
+    periods: Mapping[str, Period],
+    as_of: date | None,
 ) -> tuple[dict[str, Standing], list[str]]:
-    """Each row's standing by id, and notices. `periods` has the period of each undated row."""
-    found = {row.id: _standing(row, panel, settings, periods.get(row.id), as_of) for row in rows}
+    """Each row's standing by id, and notices. `modelled` is the panel's first and last day.
+
+    `periods` has the period of each undated row.
+    """
+    found = {row.id: _standing(row, modelled, settings, periods.get(row.id), as_of) for row in rows}
     experiments = defaultdict(list)
     # A readout that is still pending leaves the one before it in use.
     for row in rows:
@@ -57,28 +63,28 @@ def _recency(row: Row, all_known: bool) -> tuple[date, date]:
 
 
 def _standing(
-    row: Row, panel: Panel, settings: Settings, period: Period | None, as_of: date | None
+    row: Row, modelled: Period, settings: Settings, period: Period | None, as_of: date | None
 ) -> Standing:
     if row.status == "retired":
         return Standing("retired", "It is marked as retired in the table.")
-    modelled = settings.sales.outcome
+    explained, (first_day, last_day) = settings.sales.outcome, modelled
     if (outcome := row.text("outcome")) and name_key(outcome) not in map(
-        name_key, (modelled, settings.outcome_label or "")
+        name_key, (explained, settings.outcome_label or "")
     ):
         return Standing(
-            "another outcome", f'It measured another outcome, "{outcome}"; the model explains "{modelled}".'
+            "another outcome", f'It measured another outcome, "{outcome}"; the model explains "{explained}".'
         )
     if as_of and (known := row.day("known_on")) and known > as_of:
         return Standing("not yet known", f"It was not yet known on {as_of}: the result came on {known}.")
-    if row.last_read and row.last_read > panel.last_day:
+    if row.last_read and row.last_read > last_day:
         return Standing(
-            PENDING, f"It is pending until the data reach {row.last_read}; they end on {panel.last_day}."
+            PENDING, f"It is pending until the data reach {row.last_read}; they end on {last_day}."
         )
-    if (start := row.day("start")) and start < panel.first_day:
+    if (start := row.day("start")) and start < first_day:
         return Standing(
-            "out of window", f"It is out of window: it began on {start}, and the model on {panel.first_day}."
+            "out of window", f"It is out of window: it began on {start}, and the model on {first_day}."
         )
-    if period and (period[0] > panel.last_day or panel.first_day - period[0] > (period[1] - period[0]) / 2):
+    if period and (period[0] > last_day or first_day - period[0] > (period[1] - period[0]) / 2):
         return Standing(
             "out of window",
             f"It is out of window: it is an average over {period[0]} to {period[1]}, most of which is not "
