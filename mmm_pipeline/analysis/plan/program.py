@@ -16,6 +16,7 @@ from .limits import Sum
 
 _OVERCLAIM = 1e-7
 _MAX_HELD_CELLS = 6
+_MANY_BLENDS = 1500  # Past this an interior point is found sooner: the simplex method's time is quadratic.
 _OPTIONS: dict[str, float | str] = {
     "output_flag": False,
     "mip_rel_gap": 1e-6,
@@ -90,6 +91,7 @@ def _blends_and_total(blends: int) -> Highs:
     program = Highs()
     for option in _OPTIONS.items():
         program.setOptionValue(*option)
+    program.setOptionValue("solver", "ipm" if blends > _MANY_BLENDS else "choose")
     program.addVars(blends + 1, np.append(np.zeros(blends), -np.inf), np.full(blends + 1, np.inf))
     program.changeColCost(blends, -1.0)
     return program
@@ -97,6 +99,7 @@ def _blends_and_total(blends: int) -> Highs:
 
 def _hold_to_one_segment(program: Highs, blends: np.ndarray, size: float) -> None:
     """Add a switch for each of a cell's segments. One is on, and only its two ends have weight."""
+    program.setOptionValue("solver", "choose")  # Some releases drop the integers under any other.
     nodes = len(blends)
     switches = program.getNumCol() + np.arange(nodes - 1)
     program.addVars(nodes - 1, np.zeros(nodes - 1), np.ones(nodes - 1))
