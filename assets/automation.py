@@ -21,7 +21,10 @@ from .lineage import Lineage
 
 SENSOR_SECONDS = 10
 # Dagster gives a tick a minute. A longer reload goes on without it.
-_RELOAD_SECONDS = 30
+_RELOAD_SECONDS = 10
+_LONGEST_RELOAD_SECONDS = 900
+
+_reloading_until: dict[str, float] = {}
 
 
 def weekly_schedule(lineage: Lineage) -> dg.ScheduleDefinition:
@@ -118,10 +121,15 @@ def reload_graph(context: dg.SensorEvaluationContext) -> bool:
     """Ask the webserver that `mmm ui` started, or that MMM_DAGSTER_URL names, to load the graph again."""
     if not os.environ.get(DAGSTER) or context.code_location_origin is None:
         return False
+    location = context.code_location_origin.location_name
+    # A reload replaces this process. Until then its sensors still tick, and must not queue up another.
+    if time.time() < _reloading_until.get(location, 0):
+        return True
     try:
-        reload(context.code_location_origin.location_name, _RELOAD_SECONDS)
+        reload(location, _RELOAD_SECONDS)
     except DagsterError as error:
         if not isinstance(error.__cause__, requests.ReadTimeout):
             context.log.warning(f"The graph could not be reloaded. {error}")
             return False
+        _reloading_until[location] = time.time() + _LONGEST_RELOAD_SECONDS
     return True

@@ -17,7 +17,7 @@ EXECUTOR = dg.in_process_executor
 
 
 def build_definitions(folder: Path) -> dg.Definitions:
-    """Reads mmm.yaml and the anchors table and nothing else, and loads even if they are bad or missing."""
+    """Reads no sales or spend, and loads even if mmm.yaml or the anchors table is bad or missing."""
     return project_definitions(Lineage.of(folder.expanduser().resolve(), Names()))
 
 

@@ -1,25 +1,33 @@
 """What the asset graph knows of a project when it is loaded."""
 
 from dataclasses import dataclass, field
+from datetime import date, timedelta
 from pathlib import Path
 from typing import Self
 
 from mmm_pipeline.config import Project, load_project
 from mmm_pipeline.config.operations import ScheduleSettings
 from mmm_pipeline.errors import InputError
-from mmm_pipeline.ledger import read_rows
-from mmm_pipeline.stages.triggers import short_hash
+from mmm_pipeline.ledger import read_rows, standings
+from mmm_pipeline.stages.triggers import last_judged_run, short_hash
 
 from .names import Names
 
 
 @dataclass(frozen=True)
 class AnchorNode:
+    """`live` is as typed. An anchor that is live, but superseded or outside the model, is `left_out`."""
+
     id: str
     live: bool
     revision: str
     summary: str
     declared: bool = False
+    left_out: bool = False
+
+    @property
+    def feeds_the_model(self) -> bool:
+        return self.live and not self.left_out
 
 
 @dataclass(frozen=True)
@@ -48,18 +56,28 @@ class Lineage:
 
 def _typed(project: Project) -> list[AnchorNode]:
     try:
-        rows = read_rows(project)
+        rows, modelled = read_rows(project), _modelled(project)
     except InputError:
         return []
+    standing, _ = standings(rows, modelled, project.settings, {}, None)
     return [
         AnchorNode(
             row.id,
             row.status == "live",
             row.revision,
             f"{row.text('channel')}: {row.text('metric')} of {row.number('estimate') or 0:,.7g}",
+            # A pending one keeps its edge, since the next week's data may be all that it waits for.
+            left_out=standing[row.id].status not in ("live", "pending"),
         )
         for row in sorted(rows, key=lambda row: row.id)
     ]
+
+
+def _modelled(project: Project) -> tuple[date, date]:
+    """The last run's first and last day, since no data file is read here."""
+    if (run := last_judged_run(project)) is None:
+        return project.settings.start or date.min, date.max
+    return run.record.first_week, run.record.last_week + timedelta(days=6)
 
 
 def _declared(project: Project) -> list[AnchorNode]:

@@ -7,6 +7,7 @@ from datetime import date
 import dagster as dg
 
 from mmm_pipeline.config import Project, load_project
+from mmm_pipeline.config.cluster import on_cluster
 from mmm_pipeline.config.portfolio import Portfolio
 from mmm_pipeline.errors import InputError
 from mmm_pipeline.stages import Refit, open_refit
@@ -25,6 +26,9 @@ def refit_resource(lineage: Lineage) -> dg.ResourceDefinition:
     def refit(context: dg.InitResourceContext) -> Iterator[Refit]:
         assert context.instance and context.run and context.log
         instance, run, day = context.instance, context.run, context.resource_config.get("as_of")
+        if on_cluster():
+            # Dagster would log in to PostgreSQL anew for each of a run's hundreds of events.
+            instance.optimize_for_webserver(statement_timeout=0, pool_recycle=30, max_overflow=5)
         mark_alive(instance.root_directory, run.run_id)
         instance.add_run_tags(run.run_id, process_tag())
         with ExitStack() as stack:

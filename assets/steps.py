@@ -104,7 +104,7 @@ def _upstream(stage: Stage, lineage: Lineage) -> list[dg.AssetKey]:
     if READOUTS in stage.needs:
         keys += [lineage.names.key("readout", node.id) for node in lineage.anchors if node.declared]
     if stage is CALIBRATED:
-        keys += [lineage.names.key("anchor", node.id) for node in lineage.anchors if node.live]
+        keys += [lineage.names.key("anchor", node.id) for node in lineage.anchors if node.feeds_the_model]
     return keys
 
 

@@ -151,6 +151,7 @@ class Cluster:
 
 @contextmanager
 def cluster_on(folder, workers=2):
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that a timeout leaves no server behind.
     with tempfile.TemporaryDirectory() as scratch:
         cluster = Cluster(folder, Path(scratch))
         try:

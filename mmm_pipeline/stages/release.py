@@ -36,7 +36,7 @@ def checks(refit: Refit) -> Findings:
 def report(refit: Refit) -> Findings:
     """The one-page report, and the plan and ROAS as a workbook."""
     from ..export import WORKBOOK_TABLES, write_workbook
-    from ..report import write_report
+    from ..report.page import write_report
 
     folder, tables = refit.draft.folder, refit.tables
     refit.plots = write_report(

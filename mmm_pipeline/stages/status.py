@@ -32,9 +32,9 @@ class Status:
     detail: str = ""
 
 
-def status_table(folders: Iterable[Path]) -> pd.DataFrame:
+def status_table(statuses: Iterable[Status]) -> pd.DataFrame:
     """The worst first."""
-    found = sorted(map(status_of, folders), key=lambda status: STATES.index(status.state))
+    found = sorted(statuses, key=lambda status: STATES.index(status.state))
     return pd.DataFrame(map(vars, found), columns=[field.name for field in fields(Status)], dtype=object)
 
 

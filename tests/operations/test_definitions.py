@@ -71,6 +71,17 @@ def test_live_anchors_feed_the_calibrated_model_and_none_the_naive_one(company):
     assert retired.group_name == "retired_anchors" and not retired.child_keys
 
 
+def test_a_superseded_anchor_loses_its_edge_unless_the_later_readout_is_still_pending(company):
+    def feeding(read_until):
+        first = pd.read_csv(company.folder / "anchors.csv").head(1).assign(id="early", experiment="one")
+        rows = pd.concat([first, first.assign(id="late", read_until=read_until)])
+        rows.to_csv(company.folder / "anchors.csv", index=False)
+        return {name for name in ancestors(graph_of(company), "calibrated_model") if "anchor/" in name}
+
+    assert feeding("2024-06-30") == {"anchor/late"}
+    assert feeding("2030-06-30") == {"anchor/early", "anchor/late"}
+
+
 def test_an_edit_gives_the_model_and_everything_below_it_a_new_version(company):
     before = graph_of(company)
     with company.editing("anchors.csv") as anchors:

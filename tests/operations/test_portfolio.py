@@ -131,6 +131,17 @@ def test_dagster_shows_the_summary_and_updates_it_only_when_it_changes(moved):
             assert instance.get_latest_materialization_event(dg.AssetKey([name, "published"]))
 
 
+def test_a_round_of_more_projects_than_one_tick_takes_still_counts_them_all(tmp_path):
+    for number in range(150):
+        (tmp_path / str(number)).mkdir()
+        (tmp_path / str(number) / "mmm.yaml").touch()
+    overview = Catalogue(tmp_path).find("overview")
+    with dg.DagsterInstance.ephemeral() as instance:
+        contexts = (dg.build_sensor_context(instance, repository_def=overview) for _ in range(2))
+        first, second = map(overview.get_sensor_def("project_changes").evaluate_tick, contexts)
+    assert not first.asset_events and second.asset_events[0].metadata["bad input"].value == 150
+
+
 def test_each_project_has_a_lineage_a_job_a_schedule_and_a_sensor_of_its_own(moved):
     member(moved, "brand-de").configure(schedule={"day": "friday"})
     definitions = Catalogue(moved.folder).find("defs")

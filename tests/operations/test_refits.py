@@ -3,6 +3,8 @@ from datetime import timedelta
 
 import numpy as np
 import pytest
+from mmm_assets.lineage import Lineage
+from mmm_assets.names import Names
 from typer.testing import CliRunner
 
 from mmm_pipeline.cli.main import app
@@ -76,6 +78,10 @@ def test_an_anchor_outside_a_rolling_window_is_shown_so_and_the_run_goes_on(comp
     assert outcome.action == "published"
     statuses = outcome.run.table("anchors").set_index("channel")["status"]
     assert statuses.to_dict() == {"affiliates": "out of window", "display": "live"}
+    graph = Lineage.of(company.folder, Names())
+    assert [node.id for node in graph.anchors if node.feeds_the_model] == [
+        a.id for a in outcome.run.anchors()
+    ]
     changes = outcome.run.table("changes")
     assert not changes[["restated_history", "new_weeks"]].to_numpy().any()
 

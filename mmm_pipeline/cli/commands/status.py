@@ -19,13 +19,13 @@ def status(
     from ...config import load_project
     from ...config.portfolio import Portfolio
     from ...export import csv_text
-    from ...stages.status import status_table
+    from ...stages.status import status_of, status_table
 
     if portfolio := Portfolio.at(folder):
-        table = status_table(portfolio.members())
+        table = status_table(map(status_of, portfolio.members()))
     else:
         project = load_project(folder)
-        table = status_table([project.member or project.folder])
+        table = status_table([status_of(project.member or project.folder)])
     if csv:
         typer.echo(csv_text(table), nl=False)
     else:
