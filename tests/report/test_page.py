@@ -8,7 +8,7 @@ from playwright.sync_api import sync_playwright
 
 from mmm_pipeline.analysis.plan import describe, plan_findings
 from mmm_pipeline.analysis.roas import geo_roas_table, roas_table
-from mmm_pipeline.report import write_report
+from mmm_pipeline.report.page import write_report
 from mmm_pipeline.report.wording import Units
 from mmm_pipeline.results import Check
 from tests.plan.known import fit_of, panel_of, plan_of
