@@ -1,32 +1,24 @@
-"""`mmm plan` beside PyMC-Marketing's optimiser, on 10 channels: time, parity, and steadiness between seeds.
+"""`mmm plan` beside PyMC-Marketing's optimiser, on 10 channels: parity, and steadiness between seeds.
 
     python -m benchmarks.plan [FOLDER]
 
-The fits are kept in FOLDER if one is given, and are not timed.
+The stock fit is kept in FOLDER if one is given. `benchmarks.everything` times STOCK_SCRIPT.
 """
 
-import compileall
-import os
-import resource
-import subprocess
 import sys
 import tempfile
-import time
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-import mmm_pipeline
 from mmm_pipeline.analysis.plan import make_plan
 from mmm_pipeline.config.model import ModelSettings
 from mmm_pipeline.config.plan import PlanSettings
 from mmm_pipeline.model import fit_model, prior_fit
 from mmm_pipeline.simulate import WORLDS, simulate
-from mmm_pipeline.simulate.project import write_project
 
-WEEKS, MOVE, REPEATS = 13, 0.3, 2
-MMM = Path(sys.executable).with_name("mmm")
+WEEKS, MOVE = 13, 0.3
 LIMITS = ["--max-move", str(MOVE), "--max-move-untested", str(MOVE)]
 
 STOCK_SCRIPT = f"""
@@ -94,17 +86,6 @@ def after_a_dark_quarter(panel):
     return replace(panel, spend=np.concatenate([panel.spend[:-WEEKS], 0 * panel.spend[-WEEKS:]]))
 
 
-def timed(command, repeats=REPEATS, **variables):
-    """The least wall and CPU seconds of a whole process."""
-    runs = []
-    for _ in range(repeats):
-        before, started = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
-        subprocess.run(command, env=os.environ | variables, check=True, capture_output=True)
-        after = resource.getrusage(resource.RUSAGE_CHILDREN)
-        runs.append((time.perf_counter() - started, sum(after[:2]) - sum(before[:2])))
-    return np.min(runs, axis=0)
-
-
 def steadiness(businesses):
     """Between two seeds of one fit: the money that the two plans place differently, and the gain given up."""
     found = {0: [], 3: []}
@@ -134,18 +115,7 @@ def main(folder):
     business = simulate(replace(WORLDS["real"], channels=10), 1000)
     panel, stored = after_a_dark_quarter(business.panel), folder / "stock.nc"
     if not stored.exists():
-        write_project(folder, business, business.tests(4))
-        subprocess.run([MMM, "run", folder], check=True, capture_output=True)
         fit_stock(stock_model(business.panel), business.panel).save(str(stored))
-
-    compileall.compile_dir(Path(mmm_pipeline.__file__).parent, quiet=1)  # as an install does
-    script = [sys.executable, "-c", STOCK_SCRIPT, stored]
-    ours = timed([MMM, "plan", folder, *LIMITS])
-    print(f"A whole process, in wall and CPU seconds (target: 10 times faster)\n  mmm plan: {ours.round(2)}")
-    with tempfile.TemporaryDirectory() as cache:
-        for name, repeats in (("first use, empty compile cache", 1), ("warm compile cache", REPEATS)):
-            theirs = timed(script, repeats, PYTENSOR_FLAGS=f"base_compiledir={cache}")
-            print(f"  stock, {name}: {theirs.round(2)}, or {(theirs / ours).round(1)} times as long")
 
     # The fitted curves go into a model of the same business after a dark quarter, with the same scales.
     stock = stock_model(panel)

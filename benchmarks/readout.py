@@ -1,12 +1,9 @@
-"""Grades `mmm readout`: the published result, coverage and power in simulation, and time on a large file.
+"""Grades `mmm readout`: the published result, and coverage and power in simulation.
 
 python -m benchmarks.readout [TESTS]
 """
 
-import subprocess
 import sys
-import tempfile
-import time
 from datetime import timedelta
 from pathlib import Path
 
@@ -90,34 +87,6 @@ def power_by_lift(results):
     return results.dropna().groupby("lift")[["predicted_power", "detected"]].mean()
 
 
-def seconds(*arguments):
-    started = time.perf_counter()
-    subprocess.run(
-        [Path(sys.executable).with_name("mmm"), *map(str, arguments)], check=True, capture_output=True
-    )
-    return time.perf_counter() - started
-
-
-def readout_command(folder, geos):
-    """Writes 735 days of sales, and gives the arguments that read a test in a quarter of the geos."""
-    sales = geo_sales(np.random.default_rng(2000), WORLDS["daily, drifting geos"], geos, 105)
-    table = pd.DataFrame(sales.round(2), pd.date_range(FIRST_DAY, periods=len(sales), name="day"))
-    table.melt(var_name="geo", value_name="sales", ignore_index=False).to_csv(folder / "geos.csv")
-    options = "--date=day --geo=geo --outcome=sales --channel=tv --design=holdout"
-    days = "--start=2024-10-28 --end=2024-12-08 --read-until=2025-01-05"
-    treated = ",".join(map(str, range(geos // 4)))
-    return ["readout", folder / "geos.csv", *options.split(), *days.split(), "--treated", treated]
-
-
-def time_large_readout(folder):
-    command = readout_command(folder, 200)
-    for method in ("tbr", "synthetic"):
-        print(f"200 geos x 735 days, {method}: {seconds(*command, '--method', method):.1f} s")
-    seconds("demo", folder / "warm")  # so that the timed run compiles nothing
-    seconds("demo", folder / "demo", "--no-run")
-    print(f"mmm run of the demo: {seconds('run', folder / 'demo'):.1f} s")
-
-
 def main():
     if MATCHED_MARKETS.is_dir():
         readout = published_test(MATCHED_MARKETS)
@@ -132,8 +101,6 @@ def main():
         print(results.groupby("world")[["covered", "placebo_alarm"]].mean().round(3))
         if method == "tbr":
             print(power_by_lift(results).round(3))
-    with tempfile.TemporaryDirectory() as folder:
-        time_large_readout(Path(folder))
 
 
 if __name__ == "__main__":

@@ -6,12 +6,13 @@ from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
+import numpy as np
+import pandas as pd
 from mmm_assets.names import LOCATION, Names
 
-from benchmarks import ingest, plan
+from benchmarks import geo_worlds, ingest, plan
 from benchmarks.deployment import MMM, Company, served
 from benchmarks.ingest import in_fresh_process
-from benchmarks.readout import readout_command
 from mmm_pipeline.simulate import WORLDS, World, simulate
 from mmm_pipeline.warehouse import stored_runs
 
@@ -21,6 +22,7 @@ from .measure import Cost, command, empty_caches, print_table, watching
 CLI, PYTHON, UI, STOCK = "Command line", "Python", "Dagster UI", "PyMC-Marketing"
 RUN, FITS = "Next week's run", "Both fits and the plan"
 WHAT_IF, SECOND_WHAT_IF = "A what-if plan", "A second what-if in one process"
+COLD_WHAT_IF = "A what-if with empty compile caches"
 # The rows that are steps of a run: each one's step in Dagster, and its attribute in Python.
 STEPS = {
     "Audit": ("anchor_audit", "audit"),
@@ -48,6 +50,19 @@ SMALL = Case(WORLDS["real"], "real", 50_000, 20)
 LARGE = Case(replace(WORLDS["geo"], geos=20), "geo", 5_000_000, 200)
 
 
+def readout_command(folder, geos):
+    """Writes 735 days of sales, and gives the arguments that read a test in a quarter of the geos."""
+    sales = geo_worlds.geo_sales(
+        np.random.default_rng(SEED), geo_worlds.WORLDS["daily, drifting geos"], geos, 105
+    )
+    table = pd.DataFrame(sales.round(2), pd.date_range("2023-01-02", periods=len(sales), name="day"))
+    table.melt(var_name="geo", value_name="sales", ignore_index=False).to_csv(folder / "geos.csv")
+    options = "--date=day --geo=geo --outcome=sales --channel=tv --design=holdout"
+    days = "--start=2024-10-28 --end=2024-12-08 --read-until=2025-01-05"
+    treated = ",".join(map(str, range(geos // 4)))
+    return ["readout", folder / "geos.csv", *options.split(), *days.split(), "--treated", treated]
+
+
 class Session:
     """A user's way through the product. `caches` gives the compile caches for one measurement."""
 
@@ -68,7 +83,14 @@ class Session:
         in_fresh_process(ingest.write_project, ads, self.case.ad_rows)
         self.mmm(f"`init`, {rows}", "init", self.folder / "new", *ads.rglob("*.csv"))
         self.mmm(f"`check`, {rows}", "check", ads)
-        self.mmm(f"`readout`, {self.case.test_geos} geos", *readout_command(self.folder, self.case.test_geos))
+        readout = readout_command(self.folder, self.case.test_geos)
+        for method in ("tbr", "synthetic"):
+            self.mmm(
+                f"`readout --method {method}`, {self.case.test_geos} geos × 735 days",
+                *readout,
+                "--method",
+                method,
+            )
 
     def runs(self):
         project, last_week = self.company.folder, self.company.business.panel.last_day - timedelta(weeks=1)
@@ -136,13 +158,13 @@ class Session:
         self.mmm("`lab`, one business", "lab", *study, "--out", self.folder / "lab")
 
     def stock(self):
-        """Only for national data, which is all that the stock plan's script takes."""
+        """For national data, which is all that the plan's script takes. `sampling` warms the fit's cache."""
         stored = self.folder / "stock.nc"
-        with self.caches():
-            self.costs[FITS][STOCK] = in_fresh_process(calls.stock_fit, SEED, TESTS, stored)
-        for _ in range(2 if self.caches is nullcontext else 1):  # The first fills the machine's cache.
-            with self.caches():
-                self.costs[WHAT_IF][STOCK], *_ = command(sys.executable, "-c", plan.STOCK_SCRIPT, stored)
+        self.costs[FITS][STOCK] = in_fresh_process(calls.stock_fit, SEED, TESTS, stored)
+        with empty_caches():
+            self.mmm(COLD_WHAT_IF, "plan", self.company.folder, *plan.LIMITS)
+            for feature in (COLD_WHAT_IF, WHAT_IF):
+                self.costs[feature][STOCK], *_ = command(sys.executable, "-c", plan.STOCK_SCRIPT, stored)
 
 
 def measure(case, folder, caches=nullcontext):
@@ -158,11 +180,15 @@ def measure(case, folder, caches=nullcontext):
     ]
     if case is SMALL:
         session.mmm("`demo`", "demo", folder / "demo")
+    if case is SMALL and caches is nullcontext:
         session.stock()
         columns.append(STOCK)
-        ratio = session.costs[WHAT_IF][STOCK].seconds / session.costs[WHAT_IF][CLI].seconds
+        ratios = [
+            (own := session.costs[each])[STOCK].seconds / own[CLI].seconds for each in (WHAT_IF, COLD_WHAT_IF)
+        ]
         notes.append(
-            f"PyMC-Marketing makes one fit, not two. Its what-if takes {ratio:.1f} times as long as `mmm plan`."
+            f"PyMC-Marketing makes one fit, not two. Its what-if takes {ratios[0]:.1f} times as long as `mmm plan`, "
+            f"and {ratios[1]:.0f} times with empty caches."
         )
     rows = [[feature, *(costs.get(each, "") for each in columns)] for feature, costs in session.costs.items()]
     state = "warm" if caches is nullcontext else "empty"

@@ -5,9 +5,7 @@ one gradient, and the rest of the run is given independent draws from near the p
 """
 
 import os
-import shutil
 from dataclasses import replace
-from datetime import timedelta
 from functools import partial
 from unittest.mock import patch
 
@@ -16,8 +14,8 @@ import numpy as np
 from benchmarks.audit import many_tests
 from benchmarks.deployment import MMM, Company
 from benchmarks.ingest import in_fresh_process
+from benchmarks.long_history import add_history
 from mmm_pipeline.simulate import WORLDS, simulate
-from mmm_pipeline.warehouse import StoredRun, published_run, record_decision, stored_runs
 
 from . import calls
 from .measure import Cost, Verdict, command, print_table, watching
@@ -91,30 +89,17 @@ def steepest(usual, grown):
     return f"`{name}`, {ratios[name]:.0f} times, to {grown[name].seconds:.1f} s"
 
 
-def pile_up(project, count):
-    """Copies of the published run, as if from earlier weeks. Dagster's and MLflow's own records do not grow."""
-    run = published_run(project)
-    for age in range(len(stored_runs(project)), count):
-        created = run.record.created - timedelta(weeks=age)
-        copy = StoredRun(run.folder.with_name(f"{created:%Y%m%d-%H%M%S}-{age:06}"))
-        shutil.copytree(
-            run.folder, copy.folder, copy_function=os.link, ignore=shutil.ignore_patterns("run.json")
-        )
-        record = run.record.model_copy(update={"run_id": copy.id, "created": created})
-        (copy.folder / "run.json").write_text(record.model_dump_json())
-        record_decision(project, copy, "archived", "A benchmark")
-
-
 def stored_runs_and_cores(folder):
     """`mmm run` beside a year of stored runs, on one core and on all, and then beside ten years of them."""
     business = simulate(NATIONAL, SEED)
     company = Company(folder, business).export(NATIONAL.weeks, business.tests(TESTS))
     command(MMM, "run", folder)
-    pile_up(company.project, STORED_RUNS)
+    longer = company.copy_to(folder.with_name("longer"))
+    add_history(company, STORED_RUNS - 1)
+    add_history(longer, 10 * STORED_RUNS - 1)
     one_core = partial(os.sched_setaffinity, 0, {min(os.sched_getaffinity(0))})
-    costs = [command(MMM, "run", folder, preexec_fn=one_core)[0], command(MMM, "run", folder)[0]]
-    pile_up(company.project, 10 * STORED_RUNS)
-    return *costs, command(MMM, "run", folder)[0]
+    usual, grown = (command(MMM, "run", each.folder)[0] for each in (company, longer))
+    return command(MMM, "run", folder, preexec_fn=one_core)[0], usual, grown
 
 
 def growth(folder):
