@@ -8,8 +8,6 @@ priors on its coefficients, which has a closed form. `xp` is NumPy or PyTensor, 
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from .response import Array
 
 # The baseline's mean, as a share of the mean outcome. Zero is three standard deviations away.
@@ -40,7 +38,7 @@ def variances(noise: Noise, cosines: Array, level: Array, loading: Array) -> Arr
         + spectrum(noise.slow_trend[..., None], SLOW_MEMORY)
         + level
     )
-    return (loading[:, :, None] * power[..., None, :, :]).sum(axis=-2)
+    return loading @ power
 
 
 def autocovariances(noise: Noise, lags: Array, loading: Array) -> Array:
@@ -53,25 +51,27 @@ def autocovariances(noise: Noise, lags: Array, loading: Array) -> Array:
     return loading @ by_process
 
 
-def normal_equations(xp: Any, terms: Array, precision: Array, prior_precision: Array, residual: Array) -> Any:
-    """The posterior precision of the linear coefficients, and its product with their mean."""
-    weighted = terms * precision[..., None, :]
-    identity = xp.eye(terms.shape[0])
-    return weighted @ terms.T + identity * prior_precision[..., None], xp.matvec(weighted, residual)
+def gram_matrix(xp: Any, data: Any, band_precision: Array, prior_precision: Array) -> Array:
+    """The posterior precision of the linear coefficients. `data` has each band's products of pairs of terms."""
+    return (band_precision @ data.band_products)[data.pair] + xp.eye(data.pair.shape[0]) * prior_precision
 
 
-def cosine_basis(weeks: int) -> Array:
-    """The orthonormal DCT-II as a (week, frequency) matrix."""
-    angles = np.pi * np.outer(np.arange(weeks) + 0.5, np.arange(weeks)) / weeks
-    return np.cos(angles) * np.sqrt(np.where(np.arange(weeks) == 0, 1, 2) / weeks)
+def without_departures(xp: Any, data: Any, values: Array) -> Array:
+    """(geo, week) values, less whatever each geo's own response to season, trend and controls could explain."""
+    weight = data.own_scale**-2
+    own = values - (weight * values).sum(axis=-2, keepdims=True) / weight.sum()
+    along = xp.vecdot(data.departures, own[..., None, :])
+    return values - (along[..., None] * data.departures).sum(axis=-2)
 
 
-def geo_rotation(noise_scale: Array) -> tuple[Array, Array]:
-    """A map from geos to independent series, and each series' loading on the own and the shared process."""
-    geos = len(noise_scale)
-    if geos == 1:
-        return np.ones((1, 1)), np.ones((1, 1))
-    shared = 1 / noise_scale
-    axes = np.linalg.qr(shared[:, None], mode="complete").Q.T
-    loading = np.column_stack([np.ones(geos), np.eye(geos)[0] * (shared @ shared)])
-    return axes / noise_scale, loading
+def rotate(data: Any, values: Array) -> Array:
+    """From (geo, week) to independent series, of which the first has all the trend that geos share."""
+    return _reflect(data.mirror, values / data.own_scale)
+
+
+def rotate_back(data: Any, series: Array) -> Array:
+    return _reflect(data.mirror, series) * data.own_scale
+
+
+def _reflect(mirror: Array, values: Array) -> Array:
+    return 2 * mirror * (mirror * values).sum(axis=-2, keepdims=True) - values

@@ -12,7 +12,7 @@ from ..anchors import Anchor
 from ..config.model import ModelSettings
 from ..panel import Floats, Panel
 from . import priors
-from .baseline import LEVEL_MEAN, LEVEL_SD, cosine_basis, geo_rotation
+from .baseline import LEVEL_MEAN
 from .drivers import Drivers
 from .evidence import by_prior, observations
 from .linear import LinearTerms
@@ -20,6 +20,7 @@ from .media import Media
 from .parameters import Structure
 from .replay import Rows, shown_in_history
 from .response import Cells
+from .spectrum import banded_regression, frequencies, geo_rotation, sampled_regression
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +88,6 @@ class Design:
         # How noisy each geo is beside the others, from the weekly changes that are its own.
         changes = np.diff(share - share.mean(axis=0))
         own_noise = np.sqrt((changes**2).mean(axis=1)) + 1e-6
-        rotation, loading = geo_rotation(own_noise / np.exp(np.log(own_noise).mean()))
         return SimpleNamespace(
             # Adding back what the first estimate of demand took out centres the coefficients' priors on zero.
             target=share + self.drivers.shared_demand_at(self.drivers.values) - LEVEL_MEAN,
@@ -95,19 +95,15 @@ class Design:
             # The most that media can explain. The floor is for weeks of closure or refunds.
             ceiling=(np.maximum(share, 0.3) * demand).sum(axis=0),
             signed=self.linear.signed(self.drivers.values),
+            departures=self.drivers.departures,
             missing=np.flatnonzero(self.unseen),
-            basis=cosine_basis(weeks),
-            cosines=np.cos(np.pi * np.arange(weeks) / weeks),
-            level=(np.arange(weeks) == 0) * weeks * LEVEL_SD**2,
-            rotation=rotation,
-            loading=loading,
+            **frequencies(weeks),
+            **geo_rotation(own_noise / np.exp(np.log(own_noise).mean())),
         )
 
     @cached_property
-    def spectral_terms(self) -> Floats:
-        """(term, series and frequency)."""
-        terms = self.outcome.rotation @ self.linear.values @ self.outcome.basis
-        return terms.reshape(len(terms), -1)
+    def regression(self) -> SimpleNamespace:
+        return banded_regression(self.linear.values, self.outcome)
 
     @cached_property
     def pooled(self) -> Floats:
@@ -167,16 +163,17 @@ class Design:
         seen = observations(self.anchors, self.media)
         cells, index = self.replays([observation.rows for observation in seen])
         cooldowns = [a for a in self.anchors if a.carryover is not None and len(a.channels) == 1]
-        history = vars(self.history) | (
-            {} if self.structure.extras else {"log_frequency": self.history.exposure[:0]}
-        )
+        history = vars(self.history) | {
+            name: self.media.with_lead_in(getattr(self.media, name))[..., None]
+            for name in ("exposure", "log_frequency")
+        }
         return {
             **vars(self.outcome),
             **vars(self.kinds),
             **vars(index),
             **{f"history_{name}": values for name, values in history.items()},
             **{f"replay_{name}": values for name, values in vars(cells).items()},
-            "terms": self.spectral_terms,
+            **vars(sampled_regression(self.linear.values, self.outcome)),
             "base_scale": self.linear.base_scale,
             "scale_map": self.linear.scale_map,
             "prior_table": self.prior_table,

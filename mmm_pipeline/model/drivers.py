@@ -85,6 +85,15 @@ class Drivers:
         return np.linalg.solve(gram, terms @ left[..., None])[..., 0]
 
     @cached_property
+    def departures(self) -> Floats:
+        """(geo, direction, week): an orthonormal basis of the courses that each geo's own response can take.
+
+        A direction with less data behind it than the ridge is worth is zero.
+        """
+        _, sizes, directions = np.linalg.svd(self.values.transpose(1, 0, 2), full_matrices=False)
+        return directions * (sizes**2 > _GEO_RIDGE_WEEKS)[..., None]
+
+    @cached_property
     def _demand_limits(self) -> tuple[Floats, Floats]:
         """Under a year cannot tell season from trend, so demand is then kept within what has been seen."""
         limit = np.full(1, np.log(_DEMAND_RANGE))

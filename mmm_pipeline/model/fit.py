@@ -1,6 +1,6 @@
 """A fitted model, and the questions that it answers with NumPy alone."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -12,13 +12,23 @@ from ..anchors import Anchor
 from ..config.model import ModelSettings
 from ..panel import Floats, Panel
 from . import future, outcome, storage
+from .batches import in_batches, unfolded
 from .design import Design
 from .diagnostics import Diagnostics
 from .evidence import effective_se, result_rows
 from .parameters import curves_of
-from .response import Cells, Curves, carry_over, replayed, respond, response, solve_coefficient
+from .response import (
+    Cells,
+    Curves,
+    carry_over,
+    demand_scale,
+    over_weeks,
+    replayed,
+    response,
+    saturate,
+    solve_coefficient,
+)
 
-_CELLS_AT_ONCE = 200_000  # times draws: small enough to stay in the processor's cache
 _NUDGE = 0.01
 _BASELINE_DRAWS = 200
 
@@ -112,10 +122,7 @@ class Fit:
         """(draw, anchor): each experiment's true result, on its metric's own scale. It need not be a fitted one."""
         cells, index = self.design.replays([result_rows(anchor, self.design.media) for anchor in anchors])
         results = np.concatenate(
-            [
-                replayed(np, part.curves, part.coefficient, cells, index)
-                for part in self._parts(len(index.weight))
-            ]
+            self._each(lambda part: replayed(np, part.curves, part.coefficient, cells, index), cells)
         )
         inverted = [anchor.metric == "cpa" for anchor in anchors]
         results[:, inverted] = 1 / results[:, inverted]
@@ -132,10 +139,16 @@ class Fit:
         miss = (self.predict_anchors(anchors) - [anchor.estimate for anchor in anchors]) / se
         return -0.5 * miss**2 - np.log(se * np.sqrt(2 * np.pi))
 
-    def responses(self, cells: Cells) -> Iterator[Floats]:
-        """(draw, channel, geo, week): the incremental outcome in `cells`, a few draws at a time."""
-        for part in self._parts(cells.exposure[..., 0].size):
-            yield part.coefficient[..., None, None] * response(np, part.curves, cells)
+    def responses(self, cells: Cells) -> tuple[Floats, Floats]:
+        """The incremental outcome in `cells`: by (draw, geo, week), and its mean by (channel, week)."""
+        cells = unfolded(cells)
+
+        def sums(part: Fit) -> tuple[Floats, Floats]:
+            whole = part.coefficient[..., None, None] * response(np, part.curves, cells)
+            return whole.sum(axis=1), whole.sum(axis=(0, 2))
+
+        by_geo, by_channel = zip(*self._each(sums, cells), strict=True)
+        return np.concatenate(by_geo), np.sum(by_channel, axis=0) / self.draws
 
     def future_contribution(self, spend: Floats) -> Floats:
         """(draw, geo, channel): the outcome from media in the coming weeks and while their spend carries over.
@@ -151,17 +164,15 @@ class Fit:
 
         `multiples` is (multiple,), or (multiple, geo, channel).
         """
-        planned, around = future.plan_cells(self.design, spend)
+        planned, around = map(unfolded, future.plan_cells(self.design, spend))
         scales = multiples[:, None, None] if multiples.ndim == 1 else multiples.transpose(0, 2, 1)
-        totals = []
-        for part in self._parts(planned.exposure[..., 0].size):
+
+        def totals(part: Fit) -> Floats:
             added, fixed = carry_over(np, part.curves, planned), carry_over(np, part.curves, around)
-            units = [
-                respond(np, part.curves, planned, fixed + scale[..., None] * added).sum(axis=-1)
-                for scale in scales
-            ]
-            totals.append(np.array(units) * part.coefficient[..., None])
-        return np.concatenate(totals, axis=1).transpose(0, 1, 3, 2)
+            stocks = (fixed + scale[..., None] * added for scale in scales)
+            return _totals(part.curves, planned, stocks) * part.coefficient[..., None]
+
+        return np.concatenate(self._each(totals, planned), axis=1).transpose(0, 1, 3, 2)
 
     def future_panel(self, spend: Floats, control_values: Floats | None = None) -> Panel:
         """The coming weeks under a (week, geo, channel) plan. What is not given stays at its recent mean."""
@@ -215,12 +226,9 @@ class Fit:
     def load(cls, path: Path) -> "Fit":
         return cls(**storage.load(path))
 
-    def _parts(self, cells: int) -> Iterator["Fit"]:
-        return replace(self, values=self.all_values())._slices(cells)
-
-    def _slices(self, cells: int) -> Iterator["Fit"]:
-        step = max(_CELLS_AT_ONCE // cells, 1)
-        return (self.select(slice(start, start + step)) for start in range(0, self.draws, step))
+    def _each[T](self, work: Callable[["Fit"], T], cells: Cells) -> list[T]:
+        whole = replace(self, values=self.all_values())
+        return in_batches(lambda draws: work(whole.select(draws)), self.draws, cells)
 
     @cached_property
     def _recovered(self) -> tuple["Fit", outcome.Recovered]:
@@ -232,14 +240,21 @@ class Fit:
         names = tuple(storage.DERIVED)
         if names[0] in self.values:
             return {name: self.values[name] for name in names}
-        cells, found = self.design.history, []
-        cells = replace(cells, exposure=np.ascontiguousarray(cells.exposure))
-        for part in self._slices(cells.exposure[..., 0].size):
+        cells, spend = unfolded(self.design.history), self.design.media.basis_spend
+
+        def solve(draws: slice) -> tuple[Floats, Floats, Floats]:
+            part = self.select(draws)
             stock = carry_over(np, part.curves, cells)
-            unit, nudged = (respond(np, part.curves, cells, stock * scale) for scale in (1, 1 + _NUDGE))
-            coefficient = solve_coefficient(part.values["roas"], self.design.media.basis_spend, unit)
-            elasticity = np.log(nudged.sum(axis=(-2, -1)) / unit.sum(axis=(-2, -1))) / np.log1p(_NUDGE)
-            found.append((coefficient, elasticity, coefficient[..., None] * unit.sum(axis=-1)))
-        return {
-            name: np.concatenate(parts) for name, parts in zip(names, zip(*found, strict=True), strict=True)
-        }
+            unit, nudged = _totals(part.curves, cells, (stock, stock * (1 + _NUDGE)))
+            coefficient = solve_coefficient(part.values["roas"], spend, unit)
+            elasticity = np.log(nudged.sum(axis=-1) / unit.sum(axis=-1)) / np.log1p(_NUDGE)
+            return coefficient, elasticity, coefficient[..., None] * unit
+
+        found = zip(*in_batches(solve, self.draws, cells), strict=True)
+        return dict(zip(names, map(np.concatenate, found), strict=True))
+
+
+def _totals(curves: Curves, cells: Cells, stocks: Iterable[Floats]) -> Floats:
+    """(stock, draw, channel, geo): the response over all weeks, for a coefficient of one."""
+    scale = demand_scale(np, curves, cells)
+    return np.array([over_weeks(np, curves, saturate(np, curves, stock), scale) for stock in stocks])

@@ -18,6 +18,8 @@ from .fit import Fit
 from .parameters import unpack
 from .schema import ROAS_LEVEL_SD
 
+# The worst R-hat of very many parameters passes 1.01 by chance, so each size past these adds a chain's length.
+_LONGER_PAST = (150, 1000)
 _QUICK = {"chains": 1, "tune": 100, "draws": 200}
 
 
@@ -40,10 +42,10 @@ def fit_model(
     from .sampling import one_blas_thread, sample
 
     design = Design(panel, settings, anchors, bias_terms=calibrated and settings.bias_terms)
-    seconds = 0.0
+    every, seconds = 1 + sum(design.score_count > size for size in _LONGER_PAST), 0.0
     for attempt, sampler in enumerate(_attempts(settings.sampler), 1):
         with one_blas_thread():
-            chains = sample(design, sampler, plain=attempt > 1)
+            chains = sample(design, sampler, plain=attempt > 1, every=every)
         seconds += chains.seconds
         diagnostics = replace(chains.diagnostics(len(panel.channels)), seconds=seconds, attempts=attempt)
         if diagnostics.converged:

@@ -1,6 +1,7 @@
 """The PyMC model, with every array as free-shaped data, and its log density as one function."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any
 
@@ -8,34 +9,46 @@ import numpy as np
 import pymc as pm
 import pytensor
 import pytensor.tensor as pt
+from pytensor.compile.builders import OpFromGraph
 from pytensor.gradient import disconnected_grad
 from pytensor.graph import graph_replace
 
-from .baseline import normal_equations, variances
+from .baseline import gram_matrix, rotate, variances, without_departures
+from .convolution import Convolution
+from .cosine_transform import CosineTransform
 from .parameters import Structure, curves_of, noise_of, prior_precisions, scores_at, unexplained, unpack
-from .response import Array, Cells, replayed, response, solve_coefficient
-from .schema import INTEGERS, LAG_SECOND, MISSING_SD, ROAS_LEVEL_SD, shapes
+from .response import (
+    Array,
+    Cells,
+    Curves,
+    carry_over,
+    demand_scale,
+    over_weeks,
+    replayed,
+    saturate,
+    solve_coefficient,
+)
+from .schema import INTEGERS, MISSING_SD, ROAS_LEVEL_SD, shapes
 
 
 class _Tensors:
-    """`pytensor.tensor`, with quicker dot products: its own makes a BLAS call for each week."""
+    """`pytensor.tensor`, with quicker products: its own make a BLAS call for each row."""
 
     def __getattr__(self, name: str) -> Any:
         return getattr(pt, name)
 
     def vecdot(self, left: Array, right: Array) -> Array:
-        if left.ndim < 4 or left.type.shape[-2] == 1:
-            return (left * right).sum(axis=-1)
-        # The history is stored lag second, so both forms run along contiguous weeks. One fused loop is the
-        # quicker for a single geo, and a product for each channel for many.
-        if left.type.shape[1] == 1:
-            return (pt.moveaxis(left, -1, 1) * pt.moveaxis(right, -1, 1)).sum(axis=1)
-        channels, geos, weeks, lags = left.shape
-        rows = pt.moveaxis(left, -1, 1).reshape((channels, lags, geos * weeks))
-        return (right[:, 0] @ rows).reshape((channels, geos, weeks))
+        return (left * right).sum(axis=-1)
+
+    def matvec(self, lagged: Array, weights: Array) -> Array:
+        """The history comes as plain series with a lag axis of length one, and is lagged inside the product."""
+        if lagged.type.shape[-1] == 1:
+            return Convolution()(lagged[..., 0], weights[:, 0])
+        return self.vecdot(lagged, weights[..., None, :])
 
 
 xp = _Tensors()
+_SHAPE = ("half_saturation", "squared", "slope", "logistic")
 
 
 def build_model(structure: Structure) -> pm.Model:
@@ -46,9 +59,7 @@ def build_model(structure: Structure) -> pm.Model:
         pm.Potential("priors", _prior_density(scores, values, data))
 
         curves = curves_of(xp, values, data)
-        unit = response(xp, curves, _cells(data, "history"))
-        coefficient = solve_coefficient(values["roas"], data.spend, unit)
-        media = (coefficient[:, None, None] * unit).sum(axis=0)
+        coefficient, media = _media(curves, values["roas"], data)
         pm.Potential("positive_baseline", _positive_baseline(media.sum(axis=0) / data.ceiling))
         residual = unexplained(xp, values, data, media)
         pm.Potential("outcome", _outcome_density(structure, residual, values, data))
@@ -58,9 +69,9 @@ def build_model(structure: Structure) -> pm.Model:
         seen = pt.switch(
             pt.eq(data.link, 1), result, pt.switch(pt.eq(data.link, 0), log_result, pt.exp(-log_result))
         )
-        pm.Normal("anchors", seen, data.anchor_se, observed=data.anchor_estimate)
+        pm.Potential("anchors", _measured(seen, data.anchor_estimate, data.anchor_se))
         cooldown = values["carryover"][data.cooldown_channel]
-        pm.Normal("cooldowns", cooldown, data.cooldown_se, observed=data.cooldown_estimate)
+        pm.Potential("cooldowns", _measured(cooldown, data.cooldown_estimate, data.cooldown_se))
     return model
 
 
@@ -88,7 +99,7 @@ def _sizes(data: SimpleNamespace) -> dict[str, Any]:
     return {
         "channel": data.spend.shape[0],
         "geo": data.target.shape[0],
-        "process": data.loading.type.shape[1],
+        "process": data.band_loading.type.shape[1],
         "scale": data.scale_map.shape[1],
         "signed": data.signed.shape[0],
         "missing": data.missing.shape[0],
@@ -98,10 +109,34 @@ def _sizes(data: SimpleNamespace) -> dict[str, Any]:
 
 def _cells(data: SimpleNamespace, prefix: str) -> Cells:
     names = ("exposure", "size", "log_demand", "log_frequency")
-    arrays = {name: getattr(data, name) for name in (f"{prefix}_{name}" for name in names)}
-    return Cells(
-        *(pt.moveaxis(array, 1, -1) if name in LAG_SECOND else array for name, array in arrays.items())
+    return Cells(*(getattr(data, f"{prefix}_{name}") for name in names))
+
+
+def _media(curves: Curves, roas: Array, data: SimpleNamespace) -> tuple[Array, Array]:
+    """The coefficients, and the (geo, week) outcome from all channels.
+
+    These are sums of `response`, with its factors taken outside, so that few arrays have a value for each cell.
+    """
+    cells = _cells(data, "history")
+    level, scale = _saturated(curves, carry_over(xp, curves, cells)), demand_scale(xp, curves, cells)
+    coefficient = solve_coefficient(roas, data.spend, over_weeks(xp, curves, level, scale))
+    by_geo = coefficient[:, None] * (1.0 if curves.geo_effect is None else curves.geo_effect)
+    return coefficient, (level * by_geo[..., None]).sum(axis=0) * scale[0]
+
+
+def _saturated(curves: Curves, stock: Array) -> Array:
+    """As one operation, whose gradient works the curve out again in place of storing its five steps."""
+    used = {name: value for name in _SHAPE if (value := getattr(curves, name)) is not None}
+    inner_stock, *inner = (value.type() for value in (stock, *used.values()))
+    level = saturate(xp, replace(curves, **dict(zip(used, inner, strict=True))), inner_stock)
+    return OpFromGraph([inner_stock, *inner], [level], inline=False, on_unused_input="ignore")(
+        stock, *used.values()
     )
+
+
+def _measured(truth: Array, estimate: Array, se: Array) -> Array:
+    """Not a `pm.Normal`, for which PyMC would copy the whole response, so that it ran twice."""
+    return -0.5 * (((truth - estimate) / se) ** 2).sum()
 
 
 def _prior_density(scores: Array, values: Mapping[str, Array], data: SimpleNamespace) -> Array:
@@ -127,18 +162,23 @@ def _outcome_density(structure: Structure, residual: Array, values: Mapping[str,
     residual = (
         residual.ravel()[data.missing].inc(MISSING_SD * values["missing_outcome"]).reshape(residual.shape)
     )
-    spectrum = (data.rotation @ residual @ data.basis if structure.geos else residual[0] @ data.basis).ravel()
-    precision = 1 / variances(noise_of(values), data.cosines, data.level, data.loading).ravel()
+    if structure.geos:
+        residual = rotate(data, without_departures(xp, data, residual))
+    spectrum = CosineTransform().make_node(residual).out.ravel()
+    by_band = 1 / variances(noise_of(values), data.band_cosines, data.band_level, data.band_loading).ravel()
+    precision = by_band[data.band]
     prior = prior_precisions(xp, values, data.base_scale, data.scale_map)
+    gram = gram_matrix(pt, data, by_band, prior)
 
     # The mean minimises the squares, so no gradient flows through it, and the log determinant's gradient
-    # is each row's leverage. Stating both is several times cheaper than differentiating the factorisation.
-    gram, moment = normal_equations(pt, data.terms, *map(disconnected_grad, (precision, prior, spectrum)))
-    factor = pt.linalg.cholesky(gram)
+    # is the inverse. Stating both is several times cheaper than differentiating the factorisation.
+    factor = pt.linalg.cholesky(disconnected_grad(gram))
     whitener = pt.linalg.solve_triangular(factor, pt.eye(factor.shape[0]), lower=True)
-    mean = whitener.T @ (whitener @ moment)
-    leverage = ((whitener @ data.terms) ** 2).sum(axis=0) @ precision + (whitener**2).sum(axis=0) @ prior
-    log_determinant = 2 * pt.log(pt.diagonal(factor)).sum() + leverage - disconnected_grad(leverage)
+    inverse = whitener.T @ whitener
+    mean = inverse @ (data.terms @ disconnected_grad(precision * spectrum))
+    tangent = (inverse * gram).sum()
+    log_determinant = 2 * pt.log(pt.diagonal(factor)).sum() + tangent - disconnected_grad(tangent)
 
-    squares = (spectrum - mean @ data.terms) ** 2 @ precision + mean**2 @ prior
-    return -0.5 * (squares + log_determinant - pt.log(precision).sum() - pt.log(prior).sum())
+    squares = ((spectrum - mean @ data.terms) ** 2 * precision).sum() + (mean**2 * prior).sum()
+    log_precisions = (data.band_size * pt.log(by_band)).sum() + pt.log(prior).sum()
+    return -0.5 * (squares + log_determinant - log_precisions)

@@ -24,9 +24,9 @@ from platformdirs import user_cache_path
 
 from ..panel import Floats
 from .parameters import Structure
-from .schema import INTEGERS, LAG_SECOND, shapes
+from .schema import INTEGERS, shapes
 
-_GRAPH_SOURCES = ("baseline", "graph", "parameters", "response", "schema")
+_GRAPH_SOURCES = ("baseline", "convolution", "cosine_transform", "graph", "parameters", "response", "schema")
 _SLOTS = 5  # in the directory, for each array: its address and up to four sizes
 _INNER: Any = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 _DOUBLES = types.CPointer(types.double)
@@ -40,8 +40,7 @@ class Density:
         self._arrays = []
         self.directory = np.zeros((len(shapes(structure)), _SLOTS), dtype="int64")
         for entry, (name, shape) in zip(self.directory, shapes(structure).items(), strict=True):
-            array = np.moveaxis(data[name], -1, 1) if name in LAG_SECOND else data[name]
-            array = np.ascontiguousarray(array, dtype="int64" if name in INTEGERS else "float64")
+            array = np.ascontiguousarray(data[name], dtype="int64" if name in INTEGERS else "float64")
             if any(size not in (None, given) for size, given in zip(shape, array.shape, strict=True)):
                 raise ValueError(f"{name} has shape {array.shape}, not {shape}")
             entry[: 1 + array.ndim] = array.ctypes.data, *array.shape
@@ -59,7 +58,7 @@ class Density:
 def callbacks(structure: Structure) -> tuple[Any, Any]:
     """The two C functions that nutpie calls: the density with its gradient, and the copy of a draw."""
     sources = b"".join((Path(__file__).parent / f"{name}.py").read_bytes() for name in _GRAPH_SOURCES)
-    libraries = [version(name) for name in ("pymc", "pytensor", "numpy", "scipy")]
+    libraries = [version(name) for name in ("pymc", "pytensor", "numpy", "scipy", "rocket-fft")]
     # Numba files cached code under the closure's values, so the key names all that the code depends on.
     key = json.dumps([asdict(structure), libraries, hashlib.sha256(sources).hexdigest()])
     entries = len(shapes(structure))

@@ -1,6 +1,5 @@
 """Recovers the baseline that sampling integrated out, to decompose the outcome and to forecast it."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -8,12 +7,13 @@ import numpy as np
 import pandas as pd
 
 from ..panel import Floats, Panel
-from .baseline import LEVEL_MEAN, LEVEL_SD, autocovariances, normal_equations, variances
+from .baseline import LEVEL_MEAN, LEVEL_SD, autocovariances, gram_matrix, rotate, rotate_back, variances
 from .design import Design
 from .future import cells_of
 from .parameters import noise_of, prior_precisions, unexplained
 from .response import Cells
 from .schema import MISSING_SD
+from .spectrum import to_frequencies, to_weeks
 
 
 class Posterior(Protocol):
@@ -21,7 +21,7 @@ class Posterior(Protocol):
     def design(self) -> Design: ...
     @property
     def values(self) -> dict[str, Floats]: ...
-    def responses(self, cells: Cells) -> Iterator[Floats]: ...
+    def responses(self, cells: Cells) -> tuple[Floats, Floats]: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,39 +39,36 @@ class Recovered:
 def recover(fit: Posterior) -> Recovered:
     design, values, data = fit.design, fit.values, fit.design.outcome
     rng = np.random.default_rng(design.settings.sampler.seed)
-    parts = [(part.sum(axis=1), part.sum(axis=(0, 2))) for part in fit.responses(design.history)]
-    media = np.concatenate([total for total, _ in parts])
+    media, channels = fit.responses(design.history)
     residual = unexplained(np, values, data, media)
     residual[:, design.unseen] += MISSING_SD * values["missing_outcome"]
 
-    spectrum = data.rotation @ residual @ data.basis
+    spectrum = to_frequencies(rotate(data, residual))
     variance = variances(noise_of(values), data.cosines, data.level, data.loading)
     prior = prior_precisions(np, values, design.linear.base_scale, design.linear.scale_map)
+    bands = design.regression
+    by_band = 1 / variances(noise_of(values), bands.band_cosines, bands.band_level, bands.band_loading)
+    moments = (spectrum / variance).reshape(len(prior), -1) @ bands.terms.T
     coefficients = np.empty(prior.shape)
-    for i in range(len(prior)):
-        gram, moment = normal_equations(
-            np, design.spectral_terms, 1 / variance[i].ravel(), prior[i], spectrum[i].ravel()
-        )
+    for i, moment in enumerate(moments):
+        gram = gram_matrix(np, bands, by_band[i].ravel(), prior[i])
         coefficients[i] = np.linalg.solve(
             gram, moment + np.linalg.cholesky(gram) @ rng.standard_normal(len(moment))
         )
 
     left = residual - np.tensordot(coefficients, design.linear.values, 1)
     white = (values["noise"] ** 2 @ data.loading.T)[..., None]
-    spectrum = data.rotation @ left @ data.basis
-    shocks = (spectrum / np.sqrt(variance))[:, 0] @ data.basis.T
+    spectrum = to_frequencies(rotate(data, left))
+    shocks = to_weeks(spectrum[:, 0] / np.sqrt(variance[:, 0]))
     noise = white / variance * spectrum
     noise += np.sqrt(white * (1 - white / variance)) * rng.standard_normal(noise.shape)
-    channels = np.sum([by_week for _, by_week in parts], axis=0) / len(media)
-    return Recovered(
-        channels, media, coefficients, left, np.linalg.inv(data.rotation) @ noise @ data.basis.T, shocks
-    )
+    return Recovered(channels, media, coefficients, left, rotate_back(data, to_weeks(noise)), shocks)
 
 
 def noise_draws(fit: Posterior, found: Recovered) -> tuple[Floats, Floats]:
     data, rng = fit.design.outcome, np.random.default_rng(fit.design.settings.sampler.seed + 2)
     sd = np.sqrt(fit.values["noise"] ** 2 @ data.loading.T)[..., None]
-    fresh = np.linalg.inv(data.rotation) @ (sd * rng.standard_normal(found.noise.shape))
+    fresh = rotate_back(data, sd * rng.standard_normal(found.noise.shape))
     return (found.noise * data.demand).sum(axis=1), (fresh * data.demand).sum(axis=1)
 
 
@@ -81,14 +78,14 @@ def simulate(fit: Posterior) -> Floats:
     sd = np.sqrt(variances(noise_of(values), data.cosines, data.level, data.loading))
     scale = prior_precisions(np, values, design.linear.base_scale, design.linear.scale_map) ** -0.5
     share = (
-        np.linalg.inv(data.rotation) @ rng.normal(0, sd) @ data.basis.T
+        rotate_back(data, to_weeks(sd * rng.standard_normal(sd.shape)))
         + LEVEL_MEAN
         - design.drivers.shared_demand_at(design.drivers.values)
     )
     share += np.tensordot(rng.normal(0, scale), design.linear.values, 1)
     if "signed_effect" in values:
         share += np.tensordot(values["signed_effect"], data.signed, 1)
-    media = np.concatenate([part.sum(axis=(1, 2)) for part in fit.responses(design.history)])
+    media = fit.responses(design.history)[0].sum(axis=1)
     return (share * data.demand).sum(axis=1) + media
 
 
@@ -138,7 +135,7 @@ def forecast(fit: Posterior, coming: Panel, observed: bool) -> Floats:
     share += _continued(fit, found.left, len(coming.weeks))
     if "signed_effect" in fit.values:
         share += np.tensordot(fit.values["signed_effect"], design.linear.signed(drivers), 1)
-    media = np.concatenate([part.sum(axis=1) for part in fit.responses(cells)])
+    media, _ = fit.responses(cells)
     return (share * cells.size * np.exp(cells.log_demand) + media).transpose(0, 2, 1)
 
 
@@ -156,7 +153,7 @@ def _continued(fit: Posterior, left: Floats, weeks: int, memory: int = 52) -> Fl
     The cosine basis would mirror the series at its end, so this uses the processes' covariance in time.
     """
     data, rng = fit.design.outcome, np.random.default_rng(fit.design.settings.sampler.seed + 1)
-    past = (data.rotation @ left)[..., -memory:]
+    past = rotate(data, left[..., -memory:])
     seen = past.shape[-1]
     steps = np.arange(seen + weeks)
     # Every series but the first has the same covariance.
@@ -171,4 +168,4 @@ def _continued(fit: Posterior, left: Floats, weeks: int, memory: int = 52) -> Fl
         shocks = np.linalg.solve(factor[:, :seen, :seen], past[:, series].mT)
         shocks = np.concatenate([shocks, rng.standard_normal((len(past), weeks, series.sum()))], axis=1)
         coming[:, series] = (factor[:, seen:] @ shocks).mT
-    return np.linalg.inv(data.rotation) @ coming
+    return rotate_back(data, coming)

@@ -64,11 +64,11 @@ def carry_over(xp: Any, curves: Curves, cells: Cells) -> Array:
     exposure = cells.exposure
     if curves.frequency_power is not None:
         exposure = exposure * xp.exp(_per_cell(curves.frequency_power)[..., None] * cells.log_frequency)
-    return xp.vecdot(exposure, curves.lag_weights[..., None, None, :])
+    return xp.matvec(exposure, curves.lag_weights[..., None, :])
 
 
-def respond(xp: Any, curves: Curves, cells: Cells, stock: Array) -> Array:
-    """The outcome from a carried-over `stock` of exposure, for a coefficient of one."""
+def saturate(xp: Any, curves: Curves, stock: Array) -> Array:
+    """The share of its largest effect that a carried-over `stock` of exposure has."""
     relative = (stock + _TINY) * _per_cell(1 / curves.half_saturation)
     if curves.slope is None:
         odds = relative * (1 + _per_cell(curves.squared) * (relative - 1))
@@ -77,18 +77,33 @@ def respond(xp: Any, curves: Curves, cells: Cells, stock: Array) -> Array:
     effect = odds / (1 + odds)
     if curves.logistic is not None:
         effect = xp.where(_per_cell(curves.logistic), xp.tanh(log(3) / 2 * relative), effect)
+    return effect
+
+
+def demand_scale(xp: Any, curves: Curves, cells: Cells) -> Array:
+    return cells.size * xp.exp(_per_cell(curves.demand_power[..., None]) * cells.log_demand)
+
+
+def respond(xp: Any, curves: Curves, cells: Cells, stock: Array) -> Array:
+    """The outcome from a carried-over `stock` of exposure, for a coefficient of one."""
+    effect = saturate(xp, curves, stock)
     if curves.geo_effect is not None:
         effect = effect * curves.geo_effect[..., None]
-    return effect * (cells.size * xp.exp(_per_cell(curves.demand_power[..., None]) * cells.log_demand))
+    return effect * demand_scale(xp, curves, cells)
 
 
 def response(xp: Any, curves: Curves, cells: Cells) -> Array:
     return respond(xp, curves, cells, carry_over(xp, curves, cells))
 
 
+def over_weeks(xp: Any, curves: Curves, saturated: Array, scale: Array) -> Array:
+    """(channel, geo): the sum of `respond` from its two factors, without an array of their product."""
+    return xp.vecdot(saturated, scale) * (1.0 if curves.geo_effect is None else curves.geo_effect)
+
+
 def solve_coefficient(roas: Array, spend: Array, unit_response: Array) -> Array:
-    """The coefficient under which the channel's history returns `roas` on its `spend`."""
-    return roas * spend / unit_response.sum(axis=(-2, -1))
+    """The coefficient under which the channel's history, by geo, returns `roas` on its `spend`."""
+    return roas * spend / unit_response.sum(axis=-1)
 
 
 def replayed(xp: Any, curves: Curves, coefficient: Array, cells: Cells, rows: Any) -> Array:

@@ -19,8 +19,11 @@ from .diagnostics import Diagnostics
 from .kernel import Density
 from .parameters import scores_at
 
-# The scores are nearly normal but correlated, and this gives over twice the effective draws per gradient.
-_LOW_RANK = {"adaptation": "low_rank", "mass_matrix_eigval_cutoff": 1.5, "exact_normal_trajectory": True}
+# The scores are nearly normal but correlated, and these give over twice the effective draws per gradient.
+_NEARLY_NORMAL = {"exact_normal_trajectory": True}
+_LOW_RANK = {"adaptation": "low_rank", "mass_matrix_eigval_cutoff": 1.3, "mass_matrix_gamma": 0.3}
+# Once tuned, that needs 7 or 15 steps a draw. The cap saves the hundreds that its first draws would take.
+_LOW_RANK_DEPTH = {"maxdepth": 5}
 _MAX_LOW_RANK_SIZE = 150
 _THREAD_POOLS = ThreadpoolController()
 
@@ -49,14 +52,49 @@ def one_blas_thread() -> AbstractContextManager[object]:
     return _THREAD_POOLS.limit(limits=1, user_api="blas")
 
 
-def sample(design: Design, settings: SamplerSettings, *, plain: bool = False) -> Chains:
-    """`plain` keeps to a diagonal mass matrix, which needs less tuning and has less to go wrong."""
-    data, size = design.arrays(), design.score_count
+def sample(design: Design, settings: SamplerSettings, *, plain: bool = False, every: int = 1) -> Chains:
+    """`plain` keeps to a diagonal mass matrix and plain leapfrog steps, which have less to go wrong.
+
+    One draw is kept for `every` so many that are made.
+    """
+    size, made = design.score_count, settings.draws * every
+    options = settings.model_dump(exclude={"retries"}) | {"draws": made}
+    if not plain:
+        options |= _NEARLY_NORMAL
+        if size <= min(_MAX_LOW_RANK_SIZE, settings.tune):
+            options |= _LOW_RANK | _LOW_RANK_DEPTH
+    data = design.arrays()
     density = Density(design.structure, data)
-    model = CompiledPyMCModel(
+    model = _for_nutpie(density, data["jitter"])
+    started = time.perf_counter()
+    # A blocking call would swallow Ctrl-C, and hand back half a trace as if it were whole.
+    sampler = nutpie.sample(model, **options, progress_bar=False, return_raw_trace=True, blocking=False)
+    try:
+        trace = sampler.wait()
+    except BaseException:
+        sampler.cancel()
+        raise
+    seconds = time.perf_counter() - started
+    draws, stats = trace.get_arrow_trace()
+
+    def stat(name: str) -> Any:
+        """(chain, kept draw, draw made for it)."""
+        chains = [pyarrow.array(batch.column(name))[-made:].to_numpy(False) for batch in stats]
+        return np.reshape(chains, (settings.chains, -1, every))
+
+    chains = (pyarrow.array(batch.column("scores"))[-made:].flatten().to_numpy(False) for batch in draws)
+    points = np.array([chain.reshape(-1, every, size)[:, -1] for chain in chains])
+    kept = {name: stat(name)[..., -1] for name in ("energy", "step_size")}
+    kept |= {"diverging": stat("diverging").any(axis=-1), "n_steps": stat("n_steps").sum(axis=-1)}
+    return Chains(scores_at(np, design.sizes, points), kept, seconds)
+
+
+def _for_nutpie(density: Density, jitter: Floats) -> CompiledPyMCModel:
+    size = len(jitter)
+    return CompiledPyMCModel(
         compiled_logp_func=density.function,
         compiled_expand_func=density.copy,
-        initial_point_func=lambda seed: np.random.default_rng(seed).uniform(-1, 1, size) * data["jitter"],
+        initial_point_func=lambda seed: np.random.default_rng(seed).uniform(-1, 1, size) * jitter,
         user_data=density.directory,
         shape_info=(["scores"], [slice(size)], [(size,)]),
         n_expanded=size,
@@ -69,26 +107,3 @@ def sample(design: Design, settings: SamplerSettings, *, plain: bool = False) ->
         logp_func=None,
         expand_func=None,
     )
-    started = time.perf_counter()
-    options = settings.model_dump(exclude={"retries"})
-    if not plain and size <= min(_MAX_LOW_RANK_SIZE, settings.tune):
-        options |= _LOW_RANK
-    # A blocking call would swallow Ctrl-C, and hand back half a trace as if it were whole.
-    sampler = nutpie.sample(model, **options, progress_bar=False, return_raw_trace=True, blocking=False)
-    try:
-        trace = sampler.wait()
-    except BaseException:
-        sampler.cancel()
-        raise
-    seconds = time.perf_counter() - started
-    draws, stats = trace.get_arrow_trace()
-
-    def column(batches: Any, name: str) -> Any:
-        chains = [pyarrow.array(batch.column(name))[-settings.draws :] for batch in batches]
-        return np.array(
-            [(chain.flatten() if name == "scores" else chain).to_numpy(False) for chain in chains]
-        )
-
-    points = column(draws, "scores").reshape(settings.chains, -1, size)
-    kept = {name: column(stats, name) for name in ("diverging", "n_steps", "energy", "step_size")}
-    return Chains(scores_at(np, design.sizes, points), kept, seconds)

@@ -1,6 +1,7 @@
 """The compiled density and the curves, against independent implementations."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,13 +10,14 @@ from hypothesis import strategies as st
 from scipy import fft, stats
 
 from mmm_pipeline.config.model import ModelSettings
-from mmm_pipeline.model.baseline import LEVEL_SD, SLOW_MEMORY, cosine_basis
+from mmm_pipeline.model.baseline import LEVEL_SD, SLOW_MEMORY, rotate, rotate_back
 from mmm_pipeline.model.design import Design
 from mmm_pipeline.model.fitting import _fit
 from mmm_pipeline.model.kernel import Density
 from mmm_pipeline.model.parameters import prior_precisions, scores_at
 from mmm_pipeline.model.response import Cells, Curves, lag_weights, respond
 from mmm_pipeline.model.schema import MISSING_SD, ROAS_LEVEL_SD
+from mmm_pipeline.model.spectrum import band_starts, geo_rotation
 from mmm_pipeline.simulate import WORLDS, simulate
 
 
@@ -25,7 +27,9 @@ def by_dense_algebra(design, point):
     fit, data = _fit(design, True, point[None, None], None, {}), design.outcome
     values = {name: value[0] for name, value in fit.values.items()}
     geos, weeks = data.target.shape
-    cosine, frequency = fft.dct(np.eye(weeks), norm="ortho", axis=0), np.pi * np.arange(weeks) / weeks
+    bands = np.split(np.arange(weeks), band_starts(weeks)[1:])
+    frequency = np.pi / weeks * np.concatenate([np.full(len(band), band.mean()) for band in bands])
+    cosine = fft.dct(np.eye(weeks), norm="ortho", axis=0)
 
     def covariance(process):
         power = values["noise"][process] ** 2 + (frequency == 0) * weeks * LEVEL_SD**2
@@ -36,21 +40,33 @@ def by_dense_algebra(design, point):
             )
         return cosine.T @ np.diag(power) @ cosine
 
-    own_scale = 1 / np.linalg.norm(data.rotation, axis=0)
-    total = np.kron(np.diag(own_scale**2), covariance(0))
+    own_variance = data.own_scale.ravel() ** 2
+    total = np.kron(np.diag(own_variance), covariance(0))
     if geos > 1:
         total += np.kron(np.ones((geos, geos)), covariance(1))
-    terms = design.linear.values.reshape(-1, geos * weeks)
+    # The simulated geos have the same drivers. What those explain of a geo's gap to the others is taken out.
+    explained = data.departures[0].T @ data.departures[0]
+    gap = np.eye(geos) - 1 / own_variance / (1 / own_variance).sum()
+    keep = np.eye(geos * weeks) - np.kron(gap, explained)
+    taken = (
+        (geos - 1)
+        * np.diag(cosine @ explained @ cosine.T)
+        @ np.log(np.diag(cosine @ covariance(0) @ cosine.T))
+    )
+    terms = design.linear.values.reshape(-1, geos * weeks) @ keep.T
     total += terms.T / prior_precisions(np, values, design.linear.base_scale, design.linear.scale_map) @ terms
 
-    media = next(fit.responses(design.history))[0].sum(axis=0)
+    media = fit.responses(design.history)[0][0]
     assert (media.sum(axis=0) / data.ceiling).max() < 0.7, "the barrier on the baseline should be idle here"
     residual = data.target - media / data.demand
+    if "signed_effect" in values:
+        residual -= np.tensordot(values["signed_effect"], data.signed, 1)
     residual[design.unseen] += MISSING_SD * values["missing_outcome"]
     channels = len(design.panel.channels)
     pooled = np.eye(channels) * values["roas_spread"] ** 2 + ROAS_LEVEL_SD**2
     return (
-        stats.multivariate_normal(cov=total).logpdf(residual.ravel())
+        stats.multivariate_normal(cov=total).logpdf(keep @ residual.ravel())
+        + taken / 2
         + stats.multivariate_normal(cov=pooled).logpdf(point[:channels])
         + stats.norm.logpdf(point[channels:]).sum()
         + fit.anchor_log_likelihood().sum()
@@ -65,6 +81,10 @@ def test_density_and_gradient_are_those_of_the_whole_multivariate_normal(geos):
     lift, other = business.tests(2)
     as_cpa = replace(other, metric="cpa", estimate=other.spend / other.estimate, se=0.05)
     design = Design(replace(business.panel, outcome=outcome), ModelSettings(), (lift, as_cpa), True)
+    assert_matches_dense_algebra(design)
+
+
+def assert_matches_dense_algebra(design):
     density = Density(design.structure, design.arrays())
     start, end, direction = np.random.default_rng(0).normal(0, 0.3, (3, design.score_count))
 
@@ -82,11 +102,33 @@ def test_the_samplers_own_coordinates_keep_volume(rng):
 
 
 @settings(derandomize=True, max_examples=20, deadline=None)
-@given(st.integers(2, 300))
-def test_cosine_basis_is_scipys(weeks):
-    np.testing.assert_allclose(
-        cosine_basis(weeks).T, fft.dct(np.eye(weeks), norm="ortho", axis=0), atol=1e-12
+@given(st.integers(2, 2000))
+def test_bands_cover_every_frequency_and_are_a_tenth_wide_at_most(weeks):
+    starts = band_starts(weeks)
+    widths = np.diff(starts, append=weeks)
+    assert starts[0] == 0 and widths.min() >= 1
+    assert (widths <= np.maximum(starts / 10, 1)).all()
+
+
+@settings(derandomize=True, max_examples=20, deadline=None)
+@given(st.integers(1, 40))
+def test_the_rotation_gathers_what_geos_share_and_can_be_undone(geos):
+    rng = np.random.default_rng(geos)
+    data, values = SimpleNamespace(**geo_rotation(rng.lognormal(size=geos))), rng.normal(size=(geos, 5))
+    np.testing.assert_allclose(rotate_back(data, rotate(data, values)), values)
+    np.testing.assert_allclose(rotate(data, np.ones((geos, 1)))[1:], 0, atol=1e-12)
+
+
+def test_the_gradient_is_right_with_every_extra():
+    business = simulate(replace(WORLDS["real"], weeks=60, channels=3), 0)
+    frequency = np.random.default_rng(0).uniform(1, 4, business.panel.spend.shape)
+    panel = replace(business.panel, exposure=business.panel.spend, frequency=frequency)
+    kinds = [{"saturation": "hill", "max_lag": 3}, {"saturation": "logistic"}, {"carryover": "delayed"}]
+    model = ModelSettings(
+        channels=dict(zip(panel.channels, kinds, strict=True)), control_signs={"price": "negative"}
     )
+    design = Design(panel, model, business.tests(2), True)
+    assert_matches_dense_algebra(design)
 
 
 def test_curves_and_carryover_are_pymc_marketings():

@@ -8,7 +8,7 @@ from mmm_pipeline.analysis.roas import geo_roas_table
 from mmm_pipeline.anchors import Anchor
 from mmm_pipeline.model import Fit, fit_model
 from mmm_pipeline.panel import Panel
-from mmm_pipeline.simulate import simulate
+from mmm_pipeline.simulate import WORLDS, simulate
 
 PEOPLE = np.array([1.0, 2.0, 4.0, 8.0])
 STRENGTH = np.array([200, 300, 400, 500])
@@ -66,3 +66,14 @@ def test_a_stored_geo_fit_decomposes_and_forecasts(truth, fit, tmp_path):
     )
     coming = loaded.forecast(loaded.future_panel(panel.spend[-4:]))
     np.testing.assert_allclose(np.median(coming, axis=0), panel.outcome[-4:], rtol=0.06)
+
+
+def test_many_geos_do_not_turn_their_own_seasons_into_media(short):
+    """Were each geo's response to the drivers held fixed, a huge, flat and additive channel would undo its noise."""
+    business = simulate(replace(WORLDS["geo"], geos=40, channels=4, hidden_sd=0.02), 0)
+    fit = fit_model(business.panel, short(), business.tests(2), calibrated=True)
+    assert np.median(fit.values["demand_power"]) > 0.5
+    assert np.median(fit.contribution.sum(axis=1)) == pytest.approx(business.geo_contribution.sum(), rel=0.3)
+    # With so many parameters the chains run twice as long, and the draws that were asked for are kept.
+    assert fit.draws == fit.settings.sampler.chains * fit.settings.sampler.draws
+    assert fit.stats["n_steps"].min() >= 2
