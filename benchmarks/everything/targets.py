@@ -6,7 +6,7 @@ import sys
 import pandas as pd
 import yaml
 
-from benchmarks import speed
+from benchmarks import samplers
 from benchmarks.deployment import MMM, Company
 from benchmarks.ingest import in_fresh_process
 from mmm_pipeline.config.model import ModelSettings
@@ -14,7 +14,7 @@ from mmm_pipeline.simulate import simulate
 
 from .measure import COMPILING, Verdict, command, empty_caches, print_table, watching
 
-ROAS_DATA = speed.DATA / "pymc_marketing" / "mmm_roas_data.csv"
+ROAS_DATA = samplers.DATA / "pymc_marketing" / "mmm_roas_data.csv"
 _ANCHORS = ["id,channel,metric,estimate,se", "x1_test,x1,roas,93.388,14", "x2_test,x2,roas,171.409,25.7"]
 _HEAVY = {"pymc", "mlflow"}
 
@@ -61,14 +61,16 @@ def refit(folder):
 def sampled(case, stock):
     """The mean over a case's panels, and the process's cost. `stock` is the peer's sampler, or None for ours."""
     if case == "geo":
-        panel, settings = speed.geo_case()
+        panel, settings = samplers.geo_case()
         inputs = [(panel, ())]
     else:
-        businesses, settings = [simulate("real", seed) for seed in speed.SEEDS], ModelSettings()
+        businesses, settings = [simulate("real", seed) for seed in samplers.SEEDS], ModelSettings()
         inputs = [(business.panel, business.tests(5)) for business in businesses]
     with watching() as cost:
         runs = [
-            speed.our_sampling(*each, settings) if stock is None else speed.stock_sampling(*each, **stock)
+            samplers.our_sampling(*each, settings)
+            if stock is None
+            else samplers.stock_sampling(*each, **stock)
             for each in inputs
         ]
     return pd.DataFrame(runs).mean(), cost
@@ -77,9 +79,9 @@ def sampled(case, stock):
 def sampling(_folder):
     cases = {
         "national": (
-            f"156 weeks × 7 channels, mean of {len(speed.SEEDS)} businesses",
+            f"156 weeks × 7 channels, mean of {len(samplers.SEEDS)} businesses",
             50,
-            speed.STOCK_SAMPLERS,
+            samplers.STOCK_SAMPLERS,
         ),
         "geo": ("`geo_media.csv`", 30, {"stock as in the lab": {}}),
     }
@@ -108,7 +110,7 @@ def sampling(_folder):
 
 
 def imports(folder):
-    business = simulate("real", speed.SEEDS[0])
+    business = simulate("real", samplers.SEEDS[0])
     Company(folder, business).export(len(business.panel.weeks), business.tests(5))
     commands = {
         "`mmm --help`": (MMM, "--help"),
