@@ -1,5 +1,8 @@
 """Calls that are made in a process of their own, which has not imported the product yet."""
 
+import sys
+from contextlib import redirect_stdout
+
 from .measure import watching
 
 
@@ -27,7 +30,7 @@ def what_ifs(folder):
 
 
 def stock_fit(seed, tests, path):
-    with watching() as cost:
+    with watching() as cost, redirect_stdout(sys.stderr):
         from mmm_pipeline.lab.peer import fit_stock, stock_model
         from mmm_pipeline.simulate import simulate
 

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from contextlib import redirect_stdout
 
 import pandas as pd
 import yaml
@@ -66,7 +67,7 @@ def sampled(case, stock):
     else:
         businesses, settings = [simulate("real", seed) for seed in samplers.SEEDS], ModelSettings()
         inputs = [(business.panel, business.tests(5)) for business in businesses]
-    with watching() as cost:
+    with watching() as cost, redirect_stdout(sys.stderr):  # The peer prints progress bars.
         runs = [
             samplers.our_sampling(*each, settings)
             if stock is None
