@@ -11,7 +11,7 @@ run_monitoring:
   max_runtime_seconds: 21600
 run_retries:
   enabled: true
-  max_retries: 0 # The schedule and the sensor ask for one retry of a run whose process died.
+  max_retries: 0 # The job asks for one retry of a run whose process died.
 retention:
   sensor:
     purge_after_days:

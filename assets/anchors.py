@@ -27,7 +27,7 @@ def anchor_specs(lineage: Lineage) -> list[dg.AssetSpec]:
         dg.AssetSpec(
             lineage.names.key("anchor", node.id),
             deps=[lineage.names.key("readout", node.id)] if node.declared else [],
-            group_name="live_anchors" if node.feeds_the_model else "retired_anchors",
+            group_name=lineage.names.group("live_anchors" if node.feeds_the_model else "retired_anchors"),
             description=as_text(node.summary),
             metadata={} if node.declared else {"revision in the table": node.revision},
         )

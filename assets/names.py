@@ -43,6 +43,10 @@ class Names:
         """For a job, a step and the like, whose names cannot have a hyphen."""
         return f"{name}_{self.prefix.replace('-', '__')}" if self.prefix else name
 
+    def group(self, name: str) -> str:
+        """Inside one for the project, since the global graph merges the groups that have one name."""
+        return f"{self.prefix.replace('-', '__')}/{name}" if self.prefix else name
+
     @property
     def job(self) -> str:
         return self.own("refit")

@@ -87,7 +87,12 @@ def overview_definitions(portfolio: Portfolio, loaded: Mapping[Path, Lineage]) -
 def _summary(table: pd.DataFrame) -> dict[str, Any]:
     counts = {state: int((table["state"] == state).sum()) for state in STATES}
     shown = table.head(_MOST_ROWS).map(lambda cell: "" if cell is None else str(cell))
-    return {"projects": table_value(shown), **counts}
+    # Apart, since the page is too narrow for a sentence beside the other columns.
+    parts = {
+        "projects": shown.drop(columns="detail"),
+        "details": shown.loc[shown["detail"] != "", ["project", "detail"]],
+    }
+    return {title: table_value(rows) for title, rows in parts.items() if len(rows)} | counts
 
 
 def _verdict(table: pd.DataFrame) -> dict[str, Any]:

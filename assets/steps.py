@@ -34,7 +34,7 @@ def _stage_asset(stage: Stage, lineage: Lineage) -> dg.AssetsDefinition:
     spec = dg.AssetSpec(
         names.key(stage.name),
         description=inspect.getdoc(stage.work),
-        group_name=stage.group,
+        group_name=names.group(stage.group),
         kinds=_KINDS.get(stage.name),
         code_version=_VERSION + below_anchors,
     )
@@ -71,7 +71,7 @@ def _readout_asset(test: str, number: int, names: Names) -> dg.AssetsDefinition:
     spec = dg.AssetSpec(
         names.key("readout", test),
         description=inspect.getdoc(READOUTS.work),
-        group_name=READOUTS.group,
+        group_name=names.group(READOUTS.group),
         code_version=_VERSION,
     )
 

@@ -141,6 +141,23 @@ def test_a_project_with_bad_data_fails_alone_and_once(cluster, refitted):
     assert len(runs_of(cluster, Company(cluster.folder / "broken", None))) == 1
 
 
+def test_a_new_project_runs_with_no_restart_and_a_cancelled_run_is_not_tried_again(
+    cluster, folders, refitted
+):
+    new = folders.companies[0].copy_to(cluster.folder / "new").configure(name="new")
+
+    def started():
+        return [run for run in runs_of(cluster, new) if run["status"] == "STARTED"]
+
+    with FileLock(new.project.state / "mlflow-sync.lock"):
+        command = cluster.start("run-new", [MMM, "run", new.folder], cluster.env)
+        (run,) = wait_for(started, PATIENCE, "the run")
+        cluster.ui.graphql(f'mutation {{ terminateRun(runId: "{run["id"]}") {{ __typename }} }}')
+        assert command.wait(PATIENCE) == 1
+    assert "ended as canceled" in cluster.log("run-new").read_text()
+    assert [run["status"] for run in runs_of(cluster, new)] == ["CANCELED"]
+
+
 def test_no_worker_compiles_the_model_again(cluster, refitted):
     logs = "".join(cluster.log(name).read_text() for name in cluster.workers)
     assert "succeeded" in logs and "Compiling the model" not in logs
