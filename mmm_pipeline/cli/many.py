@@ -4,9 +4,10 @@ import multiprocessing
 import traceback
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, as_completed
-from concurrent.futures.process import BrokenProcessPool
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import suppress
 from datetime import date
+from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -70,11 +71,15 @@ def _refit_here(folders: Sequence[Path], as_of: date | None, jobs: int) -> Resul
     context.set_forkserver_preload(list(REFIT_MODULES))
 
     def apart(folder: Path) -> "Outcome | Exception":
-        try:
-            with ProcessPoolExecutor(1, context) as own:
-                return own.submit(_refit, folder, as_of).result()
-        except BrokenProcessPool:
-            return RuntimeError("Its process was killed before the end.")
+        reader, writer = context.Pipe(duplex=False)
+        process = context.Process(target=_send_refit, args=(folder, as_of, writer))
+        with writer:
+            process.start()
+        result: Outcome | Exception = RuntimeError("Its process was killed before the end.")
+        with reader, suppress(EOFError):
+            result = reader.recv()
+        process.join()
+        return result
 
     pool = ThreadPoolExecutor(jobs)
     try:
@@ -82,6 +87,11 @@ def _refit_here(folders: Sequence[Path], as_of: date | None, jobs: int) -> Resul
         yield from ((running[future], future.result()) for future in as_completed(running))
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _send_refit(folder: Path, as_of: date | None, parent: Connection) -> None:
+    with suppress(KeyboardInterrupt, BrokenPipeError):
+        parent.send(_refit(folder, as_of))
 
 
 def _refit(folder: Path, as_of: date | None) -> "Outcome | Exception":

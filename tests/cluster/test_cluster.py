@@ -42,8 +42,16 @@ def cluster(folders):
 
 @pytest.fixture(scope="module")
 def studied(cluster, folders):
+    """The workers' forks are paused until each has a part, lest a quick one take both."""
+    forks = [fork for worker in cluster.workers.values() for fork in worker.children()]
+    for fork in forks:
+        fork.suspend()
     for name, env in (("lab", cluster.env), ("lab-alone", {})):
         cluster.start(name, [MMM, *LAB, "--out", folders.root / name], env)
+    for name in cluster.workers:
+        cluster.wait_until(name, "] received")
+    for fork in forks:
+        fork.resume()
     for name in ("lab", "lab-alone"):
         assert cluster.started[name].wait(PATIENCE) == 0, cluster.log(name).read_text()
     return [run for run in cluster.ui.runs() if run["job"] == "lab_part"]

@@ -9,7 +9,9 @@ import sys
 
 import dagster as dg
 import pandas as pd
+import psutil
 import pytest
+from filelock import FileLock
 from hypothesis import given
 from hypothesis import strategies as st
 from mmm_assets.catalogue import Catalogue
@@ -17,7 +19,7 @@ from mmm_assets.instance import dagster_home
 from mmm_assets.names import Names
 from typer.testing import CliRunner
 
-from benchmarks.deployment import Company
+from benchmarks.deployment import Company, wait_for
 from mmm_pipeline.cli.main import app
 from mmm_pipeline.config import load_project
 from mmm_pipeline.config.cluster import on_cluster
@@ -27,7 +29,7 @@ from mmm_pipeline.stages import by_hand, open_refit, run_all
 from mmm_pipeline.stages.status import status_of
 from mmm_pipeline.tracking.claims import claim_name
 from mmm_pipeline.tracking.store import open_store
-from mmm_pipeline.warehouse import decisions, stored_runs
+from mmm_pipeline.warehouse import Draft, decisions, stored_runs
 
 CAFE = "Café [Nord] & Co"
 PREFIX = Names(CAFE).prefix
@@ -66,6 +68,20 @@ def test_bad_projects_fail_alone_and_say_why(agency):
     assert 'copy: mmm.yaml: the name "demo" belongs to the project in "brand-de"' in agency.said
     assert "class: mmm.yaml, line 1" in agency.said and "Traceback" not in agency.said
     assert member(agency, CAFE).whole_latest() != member(agency, "brand-de").whole_latest()
+
+
+def test_a_project_whose_process_is_killed_fails_alone(unrun, tmp_path):
+    first = unrun.copy_to(tmp_path / "a")
+    (unrun.copy_to(tmp_path / "b").folder / "data" / "sales.csv").unlink()
+    with (
+        FileLock(first.project.state / "anchors.lock"),
+        Company(tmp_path, None).start("run", "--jobs", "1") as run,
+    ):
+        wait_for(lambda: Draft.abandoned(first.project), 300, "the first run")
+        children = psutil.Process(run.pid).children()
+        (refit,) = (fork for child in children for fork in child.children())
+        refit.kill()
+        assert (run.communicate()[0], run.returncode) == ("a: failed\nb: bad input\n", 1)
 
 
 def test_one_store_has_an_experiment_and_a_model_for_each_with_the_runs_from_before_it_joined(agency):
