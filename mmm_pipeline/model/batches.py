@@ -12,8 +12,14 @@ from .response import Cells
 _CELLS_AT_ONCE = 200_000  # times draws
 
 
+def reuse_memory() -> None:
+    """Once it has freed a block this large, glibc keeps smaller ones for reuse, and does not fault them in again."""
+    np.empty(30 * 2**20, np.uint8)
+
+
 def in_batches[T](work: Callable[[slice], T], draws: int, cells: Cells) -> list[T]:
     """`work` on each batch of draws, in order. NumPy lets go of the interpreter, so threads are enough."""
+    reuse_memory()
     step = max(_CELLS_AT_ONCE // cells.exposure[..., 0].size, 1)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         return list(pool.map(work, (slice(start, start + step) for start in range(0, draws, step))))

@@ -23,6 +23,7 @@ from numba.extending import intrinsic, overload
 from platformdirs import user_cache_path
 
 from ..panel import Floats
+from .batches import reuse_memory
 from .parameters import Structure
 from .schema import INTEGERS, shapes
 
@@ -37,6 +38,7 @@ class Density:
 
     def __init__(self, structure: Structure, data: Mapping[str, Any]) -> None:
         self.function, self.copy = callbacks(structure)
+        reuse_memory()
         self._arrays = []
         self.directory = np.zeros((len(shapes(structure)), _SLOTS), dtype="int64")
         for entry, (name, shape) in zip(self.directory, shapes(structure).items(), strict=True):
