@@ -88,9 +88,15 @@ class Drivers:
     def departures(self) -> Floats:
         """(geo, direction, week): an orthonormal basis of the courses that each geo's own response can take.
 
-        A direction with less data behind it than the ridge is worth is zero.
+        A direction with less data behind it than the ridge is worth is zero. So is that of a control with a
+        stated sign that differs between geos: its effect is sampled, and those differences are its evidence.
         """
-        _, sizes, directions = np.linalg.svd(self.values.transpose(1, 0, 2), full_matrices=False)
+        signed = np.array(
+            [kind == "control" and name in self.settings.control_signs for kind, name in self.terms]
+        )
+        local = np.ptp(self.values, axis=1).max(axis=-1) > 1e-9
+        free = self.values * ~(signed & local)[:, None, None]
+        _, sizes, directions = np.linalg.svd(free.transpose(1, 0, 2), full_matrices=False)
         return directions * (sizes**2 > _GEO_RIDGE_WEEKS)[..., None]
 
     @cached_property

@@ -84,8 +84,8 @@ def sample(design: Design, settings: SamplerSettings, *, plain: bool = False, ev
 
     chains = (pyarrow.array(batch.column("scores"))[-made:].flatten().to_numpy(False) for batch in draws)
     points = np.array([chain.reshape(-1, every, size)[:, -1] for chain in chains])
-    kept = {name: stat(name)[..., -1] for name in ("energy", "step_size")}
-    kept |= {"diverging": stat("diverging").any(axis=-1), "n_steps": stat("n_steps").sum(axis=-1)}
+    kept = {name: stat(name)[..., -1] for name in ("diverging", "energy", "step_size")}
+    kept["n_steps"] = stat("n_steps").sum(axis=-1)
     return Chains(scores_at(np, design.sizes, points), kept, seconds)
 
 

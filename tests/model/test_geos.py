@@ -77,3 +77,19 @@ def test_many_geos_do_not_turn_their_own_seasons_into_media(short):
     # With so many parameters the chains run twice as long, and the draws that were asked for are kept.
     assert fit.draws == fit.settings.sampler.chains * fit.settings.sampler.draws
     assert fit.stats["n_steps"].min() >= 2
+
+
+def test_a_signed_control_of_one_geo_keeps_its_evidence(short):
+    panel = simulate(replace(WORLDS["geo"], geos=12, channels=2, hidden_sd=0.0), 0).panel
+    promoted = np.zeros((*panel.outcome.shape, 1))
+    promoted[::4, 0] = 1
+    outcome = panel.outcome * (1 + 0.3 * promoted[..., 0])
+    controls = np.concatenate([panel.control_values, promoted], axis=-1)
+    panel = replace(panel, outcome=outcome, controls=(*panel.controls, "fair"), control_values=controls)
+    fit = fit_model(panel, short(control_signs={"fair": "positive"}), calibrated=False)
+    on, off = (
+        fit.forecast(fit.future_panel(panel.spend[:1], controls[:1] * [1, 1, held])) for held in (1, 0)
+    )
+    lift = (on / off)[:, 0, 0]
+    assert np.median(lift) == pytest.approx(1.3, abs=0.05)
+    assert lift.std() < 0.03
