@@ -3,6 +3,7 @@
 import glob
 import re
 from collections.abc import Mapping, Sequence
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
@@ -48,14 +49,23 @@ def load_table(folder: Path, source: Source, *, fewest_labels: bool = False) -> 
         lengths.append(len(table))
         return table
 
-    pool = ThreadPoolExecutor(_READERS)
-    try:
-        table = Table.concat(source.file, each(Future.result, [pool.submit(read, path) for path in paths]))
-    finally:
-        pool.shutdown(cancel_futures=True)  # Ctrl-C should not wait for a thousand files.
+    tables = _side_by_side(read, paths)
+    check_limit(source.file, sum(lengths), MAX_ROWS, "rows")
+    table = Table.concat(source.file, tables)
     if not len(table):
         raise InputError(f"{table.name}: there are no rows below the column names. Export it again.")
     return table
+
+
+def _side_by_side(read: Callable[[Path], Table], paths: list[Path]) -> list[Table]:
+    """Ctrl-C cannot reach a thread. So one file is read here, and of many, only those under way are waited for."""
+    if len(paths) == 1:
+        return [read(paths[0])]
+    pool = ThreadPoolExecutor(_READERS)
+    try:
+        return each(Future.result, [pool.submit(read, path) for path in paths])
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def value_columns(table: Table, source: Source) -> list[str]:

@@ -6,6 +6,7 @@ import duckdb
 import pandas as pd
 import pytest
 
+from mmm_pipeline.errors import InputError
 from mmm_pipeline.ingest import raw_views, read_project, record_load
 
 
@@ -85,3 +86,10 @@ def test_a_panel_that_lost_money_fails_reconciliation(folder):
     reading = folder.read()
     damaged = replace(reading, panel=replace(reading.panel, spend=reading.panel.spend * 0.999))
     assert statuses(record_load(folder.project(), damaged))["reconciliation"] == "fail"
+
+
+def test_the_limit_on_rows_counts_every_file_of_a_glob(folder, monkeypatch):
+    monkeypatch.setattr("mmm_pipeline.ingest.files.MAX_ROWS", len(folder.ads) - 1)
+    files = folder.write(drop1=folder.ads[:210], drop2=folder.ads[210:])
+    with pytest.raises(InputError, match="past the limit"):
+        load(files.project(spend=folder.long | {"file": "drop*.csv"}))
