@@ -19,6 +19,7 @@ from mmm_pipeline.config.cluster import BROKER
 from .crashes import mark_alive, process_tag
 
 QUEUE = "dagster"
+_BROKER_SECONDS = 600
 _CELERY = {
     "accept_content": ["json"],
     "task_serializer": "json",
@@ -42,6 +43,12 @@ def _celery_arguments() -> dict[str, Any]:
 class Launcher(CeleryRunLauncher):
     def app_args(self) -> dict[str, Any]:
         return _celery_arguments()
+
+    def launch_run(self, context: Any) -> None:
+        """Waits for a broker that is restarting, or else the whole queue would fail within seconds."""
+        with self.celery.connection_for_write() as connection:
+            connection.ensure_connection(interval_max=5, timeout=_BROKER_SECONDS)
+        super().launch_run(context)
 
     @property
     def supports_check_run_worker_health(self) -> bool:
