@@ -1,4 +1,4 @@
-"""The lab's grade, as docs/lab.md shows it. It takes about half an hour on two cores, and resumes after a stop.
+"""The lab's grade, as docs/lab.md shows it. It takes about a quarter of an hour on two cores, and resumes after a stop.
 
     python -m benchmarks.lab [FOLDER]
 
