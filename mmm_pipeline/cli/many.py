@@ -28,7 +28,10 @@ type Results = Iterable[tuple[Path, "Outcome | Exception"]]
 # What every refit imports. A process that forks one for each run imports them once.
 REFIT_MODULES = (
     "mmm_assets.launch",
-    *(f"mmm_pipeline.{name}" for name in ("model", "analysis.audit", "analysis.validation", "report.page")),
+    *(
+        f"mmm_pipeline.{name}"
+        for name in ("model.sampling", "analysis.audit", "analysis.validation", "report.page")
+    ),
     *(f"mmm_pipeline.{name}" for name in ("analysis.plan", "analysis.changes", "experiments")),
 )
 _EXIT_CODES = {"failed": 1, "bad input": 2, "held": HELD}
