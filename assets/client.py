@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -19,6 +20,7 @@ _LAUNCH = """mutation($params: ExecutionParams!) { launchRun(executionParams: $p
 _RUNS = """query($ids: [String]) { runsOrError(filter: {runIds: $ids}) {
     ... on Runs { results { id status tags { key value } } } } }"""
 _POLL_SECONDS = 1
+_PATIENT_POLLS = 30
 
 
 class DagsterError(Exception):
@@ -73,19 +75,33 @@ def launch(location: str, repository: str, job: str, config: Mapping[str, Any]) 
 
 def as_they_end[Key](queued: Mapping[Key, str]) -> Iterator[tuple[Key, Ended]]:
     attempts = {key: [run_id] for key, run_id in queued.items()}
+    undecided: Counter[str] = Counter()
     while attempts:
-        time.sleep(_POLL_SECONDS * (1 + len(attempts) // 100))
-        runs = {run["id"]: run for run in ask(_RUNS, ids=[ids[-1] for ids in attempts.values()])["results"]}
+        runs = _poll([ids[-1] for ids in attempts.values()])
         for key, ids in list(attempts.items()):
             run = runs.get(ids[-1], {"status": "DELETED", "tags": []})
             tags = {tag["key"]: tag["value"] for tag in run["tags"]}
+            # Where retries are switched off, a failed run never says whether it will be retried.
+            undecided[ids[-1]] += run["status"] == "FAILURE" and "dagster/will_retry" not in tags
             if retry := tags.get("dagster/auto_retry_run_id"):
                 ids.append(retry)
             elif (
                 run["status"] in ("SUCCESS", "CANCELED", "DELETED")
                 or tags.get("dagster/will_retry") == "false"
+                or undecided[ids[-1]] > _PATIENT_POLLS
             ):
                 yield key, Ended(tuple(attempts.pop(key)), run["status"])
+
+
+def _poll(ids: list[str]) -> dict[str, Any]:
+    """The runs by id. It outlasts a restart of the webserver."""
+    for _ in range(_PATIENT_POLLS):
+        time.sleep(_POLL_SECONDS * (1 + len(ids) // 100))
+        try:
+            return {run["id"]: run for run in ask(_RUNS, ids=ids)["results"]}
+        except DagsterError as error:
+            silence = error
+    raise DagsterError(f"{silence} The runs that were queued go on; `mmm status` shows how they end.")
 
 
 def _url() -> str:

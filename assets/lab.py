@@ -29,7 +29,7 @@ def fit_businesses(context: dg.OpExecutionContext, config: Part) -> None:
     if config.project:
         study = on_own_spend(study, Path(config.project))
     # A file of its own, since appends from two hosts can overwrite each other.
-    run_study(study, Path(config.folder), file=f"estimates-{context.run.run_id}.jsonl")
+    run_study(study, Path(config.folder), file=f"estimates-{context.run.run_id}.jsonl", slots=1)
 
 
 @dg.job(tags=RETRY_A_CRASH)

@@ -51,13 +51,11 @@ def refit_on_cluster(
     for folder in folders:
         try:
             project = load_project(folder)
-            before[folder] = project, last_failure(project)
-        except InputError as error:
+            before[folder], names = (project, last_failure(project)), Names.of(project.member)
+            config = {"resources": {names.resource: {"config": {"as_of": str(as_of)}}}} if as_of else {}
+            queued[folder] = launch(LOCATION, names.repository, names.job, config)
+        except (InputError, DagsterError) as error:
             yield folder, error
-            continue
-        names = Names.of(project.member)
-        config = {"resources": {names.resource: {"config": {"as_of": str(as_of)}}}} if as_of else {}
-        queued[folder] = launch(LOCATION, names.repository, names.job, config)
     for folder, ended in as_they_end(queued):
         yield folder, _result(ended, *before[folder])
 

@@ -33,4 +33,6 @@ def on_cluster() -> bool:
 
 def default_slots() -> int:
     """How many refits a machine takes at once. Each samples two chains."""
-    return max((os.cpu_count() or 1) // 2, 1)
+    from joblib import cpu_count  # It knows a container's limit, which os.cpu_count does not.
+
+    return max(cpu_count() // 2, 1)

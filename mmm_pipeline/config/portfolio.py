@@ -1,14 +1,17 @@
 """A folder of projects, which share one Dagster and one MLflow store."""
 
+import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
+from uuid import uuid4
 
 SETTINGS_FILE = "mmm.yaml"
 STATE = ".mmm"
 
-_MARK = f"{STATE}/portfolio.json"
+MARK = f"{STATE}/portfolio.json"
+_LINK = f"{STATE}/member"
 
 
 @dataclass(frozen=True)
@@ -21,7 +24,11 @@ class Portfolio:
     def at(cls, folder: str | Path) -> Self | None:
         """None for a project's own folder, and for one that holds no project and never did."""
         found = cls(Path(folder).expanduser().resolve())
-        if os.path.lexists(found.folder / SETTINGS_FILE):
+        # A project that has lost its mmm.yaml is still one, whatever copies its subfolders hold.
+        if (
+            os.path.lexists(found.folder / SETTINGS_FILE)
+            or (found.folder / "out" / "releases.jsonl").exists()
+        ):
             return None
         return found if found.adopted or found.members() else None
 
@@ -31,13 +38,20 @@ class Portfolio:
 
     @property
     def adopted(self) -> bool:
-        return os.path.lexists(self.folder / _MARK)
+        return os.path.lexists(self.folder / MARK)
+
+    @property
+    def id(self) -> str:
+        """Stays the same when the folder moves."""
+        return str(json.loads((self.folder / MARK).read_bytes())["id"])
 
     def adopt(self) -> None:
         """From now on its members use its stores, even in a command that names only one of them."""
         if not self.adopted:
             self.home.mkdir(exist_ok=True)
-            (self.folder / _MARK).write_text('{"format": 1}\n', encoding="utf-8")
+            partial = self.home / f"portfolio-{(new := uuid4().hex)}.partial"
+            partial.write_text(json.dumps({"format": 1, "id": new}), encoding="utf-8")
+            partial.replace(self.folder / MARK)
 
     def members(self) -> list[Path]:
         """By name. A link is not followed, so that a project kept elsewhere goes by the link's name."""
@@ -47,10 +61,20 @@ class Portfolio:
 
 def as_member(folder: Path) -> Path | None:
     """A project's path inside the folder of projects that has adopted it."""
-    for path in (folder.absolute(), folder.resolve()):
-        if not path.name.startswith(".") and Portfolio(path.parent).adopted:
+    paths = [folder.absolute(), folder.resolve()]
+    if (folder / _LINK).exists():
+        paths.append(Path(os.fsdecode((folder / _LINK).read_bytes())))
+    for path in paths:
+        adopted = Portfolio(path.parent).adopted and Portfolio.at(path.parent)
+        if adopted and not path.name.startswith(".") and path.resolve() == folder.resolve():
             return path.parent.resolve() / path.name
     return None
+
+
+def remember_link(member: Path | None) -> None:
+    """A project that joined through a link is then a member by its real path too, for as long as the link lasts."""
+    if member and member.is_symlink():
+        (member / _LINK).write_bytes(os.fsencode(member))
 
 
 def label(folder: Path) -> str:

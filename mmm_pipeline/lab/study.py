@@ -1,11 +1,11 @@
 """A study: worlds × businesses × tests × models."""
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ..config.cluster import default_slots
 from ..config.model import ModelSettings
 from ..errors import InputError, suggest
 from ..panel import Panel
@@ -63,6 +63,7 @@ def run_study(
     folder: Path,
     on_progress: Callable[[int, int], None] = lambda _done, _total: None,
     file: str = ESTIMATES_FILE,
+    slots: int | None = None,
 ) -> list[tuple[Trial, Estimate]]:
     """Fit what the folder does not hold yet, and add it to `file` there."""
     folder.mkdir(parents=True, exist_ok=True)
@@ -72,8 +73,7 @@ def run_study(
     waiting = [trial for trial in trials if trial.key not in estimates]
     on_progress(len(trials) - len(waiting), len(trials))
     # The sampler releases the interpreter's lock. The peer compiles as it goes, which threads cannot share.
-    workers = 1 if PEER in study.models else max((os.cpu_count() or 1) // study.settings.sampler.chains, 1)
-    pool = ThreadPoolExecutor(workers)
+    pool = ThreadPoolExecutor(1 if PEER in study.models else slots or default_slots())
     try:
         running = {pool.submit(trial.run): trial for trial in waiting}
         for count, future in enumerate(as_completed(running), len(trials) - len(waiting) + 1):

@@ -5,6 +5,7 @@ from contextlib import ExitStack, contextmanager
 from datetime import date
 
 from ..config import Project
+from ..config.portfolio import remember_link
 from ..tracking import Tracker
 from ..warehouse import Draft, StoredRun, project_lock, published_run, stored_runs
 from ..warehouse.failures import record_failure
@@ -30,6 +31,7 @@ def open_refit(
     with project_lock(project, notify), ExitStack() as stack:
         refit = None
         try:
+            remember_link(project.member)
             tracker = stack.enter_context(Tracker(project)) if project.settings.tracking.mlflow else None
             for crashed in Draft.abandoned(project):
                 crashed.discard()

@@ -4,6 +4,7 @@ import hashlib
 from pathlib import Path
 
 from ..config import Project
+from ..config.portfolio import Portfolio
 from ..warehouse import stored_runs
 from ..warehouse.files import write_text
 from .addresses import chosen_tracking_uri, without_login
@@ -16,9 +17,10 @@ def enqueue(project: Project, run_id: str) -> None:
 
 
 def follow_store(project: Project) -> None:
-    """A project that joins a folder of projects, or moves to a server, takes its history along."""
-    store = without_login(chosen_tracking_uri() or ("shared" if project.member else "own"))
-    path, digest = project.state / "mlflow-store", hashlib.sha256(store.encode()).hexdigest()
+    """A project that joins a folder of projects, moves to a server or is renamed takes its history along."""
+    store = chosen_tracking_uri() or (Portfolio(project.member.parent).id if project.member else "own")
+    place = f"{without_login(store)} {project.settings.name}"
+    path, digest = project.state / "mlflow-store", hashlib.sha256(place.encode()).hexdigest()
     if path.exists() and path.read_text(encoding="utf-8") == digest:
         return
     for run in stored_runs(project):

@@ -28,6 +28,8 @@ def folders(tmp_path_factory):
     for company in companies:
         company.copy_to(root / "alone" / company.folder.name).configure(tracking={"mlflow": False})
     Company(root / "alone", None).mmm("run", "--jobs", "2")
+    # A run of this one waits at MLflow's lock until it is killed, however slow the machine.
+    companies[0].configure(tracking={"timeout_seconds": PATIENCE})
     broken = companies[0].copy_to(root / "shared" / "broken").configure(name="broken")
     (broken.folder / "data" / "sales.csv").unlink()
     yield SimpleNamespace(root=root, companies=companies)

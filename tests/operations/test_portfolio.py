@@ -6,6 +6,8 @@ import re
 import shutil
 import subprocess
 import sys
+from itertools import chain, repeat
+from unittest.mock import Mock
 
 import dagster as dg
 import pandas as pd
@@ -14,6 +16,7 @@ import pytest
 from filelock import FileLock
 from hypothesis import given
 from hypothesis import strategies as st
+from mmm_assets import client as dagster_client
 from mmm_assets.catalogue import Catalogue
 from mmm_assets.instance import dagster_home
 from mmm_assets.names import Names
@@ -231,3 +234,55 @@ print(len(found), {"pymc", "pytensor", "nutpie", "mlflow", "celery"} & set(sys.m
     folder = agency.folder / "brand-de"
     done = subprocess.run([sys.executable, "-c", script], cwd=folder, env=env, capture_output=True, text=True)
     assert done.stdout.endswith(f"{1 if served else 6} set()\n"), done.stderr
+
+
+def test_a_linked_project_that_has_run_is_a_member_by_its_real_path_until_the_link_goes(unrun, tmp_path):
+    real, link = unrun.copy_to(tmp_path / "elsewhere"), tmp_path / "agency" / "acme"
+    link.parent.mkdir()
+    link.symlink_to(real.folder)
+    Portfolio.at(link.parent).adopt()
+    with open_refit(load_project(link)):
+        pass
+    assert real.project.member == link
+    assert real.copy_to(tmp_path / "copy").project.member is None
+    link.unlink()
+    assert real.project.member is None
+
+
+def test_a_project_moved_to_another_folder_of_projects_takes_its_history_along(moved, tmp_path):
+    (tmp_path / "other").mkdir()
+    project = Company((moved.folder / "brand-de").rename(tmp_path / "other" / "brand-de"), None)
+    Portfolio.at(tmp_path / "other").adopt()
+    assert by_hand.sync(project.project, print)
+    client = open_store(tmp_path / "other" / ".mmm")
+    assert len(client.search_runs([client.get_experiment_by_name("demo").experiment_id])) == 6
+
+
+def test_a_clash_of_names_is_refused_before_a_rollback_changes_anything(moved):
+    twin = member(moved, "brand-de").copy_to(moved.folder / "twin")
+    published = twin.whole_latest()
+    with pytest.raises(InputError, match="belongs to"):
+        by_hand.roll_back(twin.project, None, "Bad export", print)
+    assert twin.whole_latest() == published
+
+
+def test_a_command_typed_in_the_wrong_folder_adopts_nothing(unrun, company, tmp_path, monkeypatch):
+    monkeypatch.chdir(unrun.copy_to(tmp_path / "home" / "demo").folder.parent)
+    assert "Name that project" in str(CliRunner().invoke(app, ["run"]).exception)
+    assert not (tmp_path / "home" / ".mmm").exists()
+    (company.folder / "backup").mkdir()
+    (company.folder / "mmm.yaml").rename(company.folder / "backup" / "mmm.yaml")
+    assert Portfolio.at(company.folder) is None
+
+
+def test_the_wait_for_a_cluster_outlasts_a_silent_webserver_and_ends_on_a_failure_with_no_retry(monkeypatch):
+    failed = {"results": [{"id": "1", "status": "FAILURE", "tags": []}]}
+    ask = Mock(side_effect=chain([dagster_client.DagsterError("Silent.")] * 3, repeat(failed)))
+    monkeypatch.setattr(dagster_client, "ask", ask)
+    monkeypatch.setattr(dagster_client, "_POLL_SECONDS", 0)
+    assert list(dagster_client.as_they_end({"acme": "1"})) == [
+        ("acme", dagster_client.Ended(("1",), "FAILURE"))
+    ]
+    ask.side_effect = dagster_client.DagsterError("Silent.")
+    with pytest.raises(dagster_client.DagsterError, match="go on"):
+        list(dagster_client.as_they_end({"acme": "1"}))

@@ -24,7 +24,8 @@ def worker(
     from mmm_assets.remote import check_shared_locks
 
     from ...config.cluster import BROKER, default_slots, on_cluster
-    from ..many import REFIT_MODULES, open_served
+    from ..forks import REFIT_MODULES
+    from ..many import open_served
 
     if not on_cluster():
         raise InputError(
