@@ -30,7 +30,9 @@ model = MMM.load(sys.argv[1])
 weekly = model.X[model.channel_columns].tail({WEEKS}).mean()
 weeks = pd.date_range(model.X["week"].max(), periods={WEEKS + 1}, freq="7D")
 bounds = {{name: (spend * {1 - MOVE}, spend * {1 + MOVE}) for name, spend in weekly.items()}}
-print(model.budget_optimizer(weeks[1], weeks[-1]).allocate_budget(weekly.sum(), bounds).budgets)
+optimizer = model.budget_optimizer(weeks[1], weeks[-1])
+# Its line search stalls on some fits. Only the time matters here, and giving up makes that no longer.
+print(optimizer.allocate_budget(weekly.sum(), bounds, return_if_fail=True).budgets)
 """
 
 
