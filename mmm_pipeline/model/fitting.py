@@ -42,9 +42,11 @@ def fit_model(
     from .sampling import one_blas_thread, sample
 
     design = Design(panel, settings, anchors, bias_terms=calibrated and settings.bias_terms)
-    every, seconds = 1 + sum(design.score_count > size for size in _LONGER_PAST), 0.0
+    seconds = 0.0
     for attempt, sampler in enumerate(_attempts(settings.sampler), 1):
+        # The design is worked out in here too, so that its rounding is the same on any number of cores.
         with one_blas_thread():
+            every = 1 + sum(design.score_count > size for size in _LONGER_PAST)
             chains = sample(design, sampler, plain=attempt > 1, every=every)
         seconds += chains.seconds
         diagnostics = replace(chains.diagnostics(len(panel.channels)), seconds=seconds, attempts=attempt)
