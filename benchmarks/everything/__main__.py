@@ -12,7 +12,7 @@ large     Every feature on a business in 20 geos, and on 5 million ad rows
 With no PART it runs those six. These take minutes more, and run only when named:
 
 cold      `small` again, with empty compile caches for each measurement
-huge      The stages of a run on 50 geos × 30 channels × 208 weeks, without the sampler
+huge      The stages of a run on 50 geos × 30 channels × 208 weeks
 
 It prints Markdown. `refit` and `sampling` read ../shared/data.
 """

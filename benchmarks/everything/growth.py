@@ -1,15 +1,8 @@
-"""Target 4: how a run's time and memory grow with the job, and with the cores.
-
-Real fits at these sizes would take an hour. So where the panel grows, the sampler is measured by the time of
-one gradient, and the rest of the run is given independent draws from near the prior's centre.
-"""
+"""Target 4: how a run's time and memory grow with the job, and with the cores."""
 
 import os
 from dataclasses import replace
 from functools import partial
-from unittest.mock import patch
-
-import numpy as np
 
 from benchmarks.audit import many_tests
 from benchmarks.deployment import MMM, Company
@@ -17,24 +10,12 @@ from benchmarks.ingest import in_fresh_process
 from benchmarks.long_history import add_history
 from mmm_pipeline.simulate import WORLDS, simulate
 
-from . import calls
 from .measure import Cost, Verdict, command, print_table, watching
 
-SEED, TESTS, DRAWS, STORED_RUNS = 2000, 5, 500, 52
+SEED, TESTS, STORED_RUNS = 2000, 5, 52
 NATIONAL, GEO = WORLDS["real"], replace(WORLDS["geo"], geos=20)
 AXES = {"weeks": NATIONAL, "channels": NATIONAL, "geos": GEO}
 _NOTABLE_SECONDS = 0.3
-
-
-def stand_in(design, settings, **_):
-    from mmm_pipeline.model.sampling import Chains
-
-    design.arrays()
-    shape = (settings.chains, settings.draws)
-    scores = 0.3 * np.random.default_rng(settings.seed).standard_normal((*shape, design.score_count))
-    return Chains(
-        scores, dict.fromkeys(("diverging", "n_steps", "energy", "step_size"), np.zeros(shape)), 0.0
-    )
 
 
 def stage_costs(company):
@@ -49,22 +30,16 @@ def stage_costs(company):
     return costs
 
 
-def two_weeks(folder, world, tests):
-    """Each stage's cost in the second of two weekly runs, so with no imports in it."""
-    business = simulate(world, SEED)
-    known = replace(business, panel=business.panel.select_weeks(slice(-1)))
-    anchors = known.tests(tests) if tests <= world.channels else many_tests(known, tests)
-    assert len(anchors) == tests
-    # Last week's run is only there to be compared with, so it does without validation.
-    model = {"sampler": {"draws": DRAWS}, "validation": {"origins": 0, "specifications": False}}
-    company = Company(folder, business).export(world.weeks - 1, anchors)
-    stage_costs(company.configure(model=model, tracking={"mlflow": False}))
-    return stage_costs(company.export(world.weeks).configure(model={"sampler": model["sampler"]}))
-
-
-def without_sampling(folder, world):
-    with patch("mmm_pipeline.model.sampling.sample", stand_in):
-        return two_weeks(folder, world, TESTS)
+def one_run(folder, world, tests=TESTS):
+    """Each stage's cost with default settings. A small project runs first, so that no import is counted."""
+    small = replace(world, weeks=60, channels=2, geos=min(world.geos, 2))
+    for name, each, count in (("small", small, 2), ("timed", world, tests)):
+        business = simulate(each, SEED)
+        anchors = business.tests(count) if count <= each.channels else many_tests(business, count)
+        assert len(anchors) == count
+        company = Company(folder / name, business).export(each.weeks, anchors)
+        costs = stage_costs(company.configure(tracking={"mlflow": False}))
+    return costs
 
 
 def gradient(world):
@@ -124,16 +99,12 @@ def growth(folder):
         job, pair = f"{size} to {10 * size:,} {axis}", (world, replace(world, **{axis: 10 * size}))
         for each in pair:
             if each not in known:
-                known[each] = in_fresh_process(without_sampling, folder / str(len(known)), each)
+                known[each] = in_fresh_process(one_run, folder / str(len(known)), each)
         stages = [known[each] for each in pair]
-        compare(job, "A run without its sampler", *map(whole, stages), steepest(*stages))
+        compare(job, "A run", *map(whole, stages), steepest(*stages))
         compare(job, "A gradient", *(Cost(gradient(each)) for each in pair))
 
-    in_fresh_process(calls.warm_up, 1)
-    stages = [
-        in_fresh_process(two_weeks, folder / f"tests{count}", NATIONAL, count)
-        for count in (TESTS, 10 * TESTS)
-    ]
+    stages = [known[NATIONAL], in_fresh_process(one_run, folder / "tests", NATIONAL, 10 * TESTS)]
     compare(f"{TESTS} to {10 * TESTS} anchors", "A run", *map(whole, stages), steepest(*stages))
     one_core, usual, grown = stored_runs_and_cores(folder / "stored")
     compare(f"{STORED_RUNS} to {10 * STORED_RUNS} stored runs", "`mmm run`", usual, grown)
@@ -142,8 +113,8 @@ def growth(folder):
         ["Job", "Measured", "Usual", "Ten times", "Ratios", "The stage that grew most"],
         rows,
         f"The usual job is {NATIONAL.weeks} weeks × {NATIONAL.channels} channels, or with geos {GEO.weeks} × "
-        f"{GEO.channels}, with {TESTS} anchors. Except for `mmm run`, a run has 2 × {DRAWS} draws, and its time "
-        "leaves out imports, Dagster and MLflow.",
+        f"{GEO.channels}, with {TESTS} anchors. Except for `mmm run`, a run's time leaves out imports, "
+        "Dagster and MLflow.",
     )
     cores, gain = len(os.sched_getaffinity(0)), one_core.seconds / usual.seconds
     found = f"{one_core.seconds:.1f} s on 1 core, {usual.seconds:.1f} s on {cores}"
@@ -154,7 +125,7 @@ def growth(folder):
 
 
 def huge(folder):
-    stages = in_fresh_process(without_sampling, folder, replace(GEO, geos=50, channels=30, weeks=208))
+    stages = in_fresh_process(one_run, folder, replace(GEO, geos=50, channels=30, weeks=208))
     rows = [[f"`{name}`", cost] for name, cost in stages.items() if cost.seconds > _NOTABLE_SECONDS]
-    title = f"50 geos × 30 channels × 208 weeks with 2 × {DRAWS} draws, without the sampler"
+    title = "A run on 50 geos × 30 channels × 208 weeks"
     print_table(title, ["Stage", "Cost"], [*rows, ["All", whole(stages)]])
