@@ -73,6 +73,10 @@ def test_bad_projects_fail_alone_and_say_why(agency):
     assert member(agency, CAFE).whole_latest() != member(agency, "brand-de").whole_latest()
 
 
+def test_check_refuses_a_name_that_a_run_would_refuse(agency):
+    assert "belongs to" in str(CliRunner().invoke(app, ["check", str(agency.folder / "copy")]).exception)
+
+
 def test_a_project_whose_process_is_killed_fails_alone(unrun, tmp_path):
     first = unrun.copy_to(tmp_path / "a")
     (unrun.copy_to(tmp_path / "b").folder / "data" / "sales.csv").unlink()

@@ -25,8 +25,9 @@ def check(
     from ...config import load_project
     from ...export import csv_text
     from ...inputs import read_inputs, settings_to_fit
+    from ...tracking.claims import name_problem
 
-    inputs = read_inputs(load_project(folder))
+    inputs = read_inputs(project := load_project(folder))
     reading, ledger = inputs.reading, inputs.ledger
     notify(inputs.notices)
     if panel:
@@ -35,7 +36,9 @@ def check(
     else:
         _show(reading, ledger)
     try:
-        settings_to_fit(inputs.project, reading.panel, ledger)
+        settings_to_fit(project, reading.panel, ledger)
+        if project.settings.tracking.mlflow and (problem := name_problem(project)):
+            raise InputError(problem)
     except InputError as error:
         if not panel:
             raise

@@ -86,11 +86,12 @@ def prune(
 def sync(folder: ProjectFolder = Path()) -> None:
     """Bring MLflow and out/mmm.duckdb up to date with the stored runs, as after an outage or a move."""
     from ...stages import by_hand
+    from ...warehouse import stored_runs
     from ..many import for_each
 
     def work(project: "Project", notify: Callable[[str], None]) -> str:
         if not by_hand.sync(project, notify):
             raise typer.Exit(1)
-        return "MLflow and out/mmm.duckdb are up to date."
+        return "MLflow and out/mmm.duckdb are up to date." if stored_runs(project) else "It has no runs yet."
 
     for_each(folder, work)
