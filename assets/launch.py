@@ -19,7 +19,7 @@ _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 def execute(refit: Refit) -> Outcome:
     """The job that the schedule runs, recorded in the same history. Raises what the failing stage raised."""
     project, names = refit.project, Names.of(refit.project.member)
-    job = project_definitions(Lineage.of(project.member or project.folder, names)).resolve_job_def(names.job)
+    job = project_definitions(Lineage.of(project.path, names)).resolve_job_def(names.job)
     refit.dagster_run_id = str(uuid4())
     # The UI lists a run under its job and its assets only if it knows the run's code location.
     tags = run_tags(refit) | process_tag() | {".dagster/repository": f"{names.repository}@{LOCATION}"}

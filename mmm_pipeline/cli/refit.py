@@ -93,7 +93,7 @@ def run_on_cluster(project: Project, as_of: date | None) -> "Outcome":
 
     err.print("Waiting for a worker to run it")
     with cluster_faults():
-        ((_, result),) = refit_on_cluster(project.home, [project.member or project.folder], as_of)
+        ((_, result),) = refit_on_cluster(project.home, [project.path], as_of)
         if isinstance(result, Exception):
             raise result
     outcome: Outcome = result

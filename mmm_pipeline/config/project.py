@@ -82,6 +82,11 @@ class Project:
     member: Path | None = None
 
     @property
+    def path(self) -> Path:
+        """What to load it by again: a linked project is a member under the link's name."""
+        return self.member or self.folder
+
+    @property
     def out(self) -> Path:
         """Results, for people."""
         return self.folder / "out"

@@ -50,7 +50,7 @@ def roll_back(project: Project, name: str | None, reason: str, notify: Notify) -
 
 def prune_posteriors(project: Project, keep: int, notify: Notify) -> list[str]:
     with project_lock(project, notify):
-        _claim_before_changing(project)
+        claim_name(project)  # Refused now, and not once the change is made.
         pruned = prune(project, keep)
         _catch_up(project, notify)
     return pruned
@@ -83,17 +83,11 @@ def _publish_by_hand(
         raise InputError("--reason is empty. Say why, for whoever reads the record later.")
     if run == published_run(project):
         raise InputError(f"Run {run.id} is the published one already.")
-    _claim_before_changing(project)
+    claim_name(project)  # Refused now, and not once the change is made.
     enqueue(project, run.id)
     publish(project, run, reason, action, getpass.getuser())
     _catch_up(project, notify)
     return run
-
-
-def _claim_before_changing(project: Project) -> None:
-    """A name that MLflow's step would refuse must not leave the change made and reported as bad input."""
-    if project.settings.tracking.mlflow:
-        claim_name(project)
 
 
 def _catch_up(project: Project, notify: Notify) -> bool:

@@ -54,7 +54,7 @@ def status_of(folder: Path) -> Status:
 
 
 def _state(project: Project) -> tuple[str, str]:
-    if project.settings.tracking.mlflow and (problem := name_problem(project)):
+    if problem := name_problem(project):
         return "bad input", problem
     if is_locked(project):
         return "running", ""

@@ -14,22 +14,22 @@ from .names import safe_name
 
 def claim_name(project: Project) -> None:
     """The first project to run under a name keeps it, until its folder goes or it takes another."""
-    if project.member is None:
+    if (member := _claimant(project)) is None:
         return
     claim = _claim(project)
     claim.parent.mkdir(exist_ok=True)
     with FileLock(project.home / "names.lock"):
         if problem := name_problem(project):
             raise InputError(problem)
-        claim.write_bytes(os.fsencode(project.member.name))
+        claim.write_bytes(os.fsencode(member.name))
 
 
 def name_problem(project: Project) -> str | None:
-    claim = _claim(project)
-    if project.member is None or not claim.exists() or not (recorded := claim.read_bytes()):
+    member, claim = _claimant(project), _claim(project)
+    if member is None or not claim.exists() or not (recorded := claim.read_bytes()):
         return None
-    holder = project.member.with_name(os.fsdecode(recorded))
-    if holder == project.member or not (holder / SETTINGS_FILE).exists():
+    holder = member.with_name(os.fsdecode(recorded))
+    if holder == member or not (holder / SETTINGS_FILE).exists():
         return None
     try:
         if _claim(load_project(holder)) != claim:
@@ -40,6 +40,11 @@ def name_problem(project: Project) -> str | None:
         f'mmm.yaml: the name "{project.settings.name}" belongs to the project in "{label(holder)}", and the '
         "two would share one model in MLflow. Set another name, or remove it to use the folder's."
     )
+
+
+def _claimant(project: Project) -> Path | None:
+    """Only a member that logs to MLflow needs a name of its own."""
+    return project.member if project.settings.tracking.mlflow else None
 
 
 def _claim(project: Project) -> Path:

@@ -45,7 +45,7 @@ class Tracker:
         self._failure: Logged | None = None
         with (project.state / "mlflow.log").open("wb") as log:
             self._child = subprocess.Popen(
-                [sys.executable, "-P", "-m", f"{__package__}.worker", project.member or project.folder],
+                [sys.executable, "-P", "-m", f"{__package__}.worker", project.path],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,

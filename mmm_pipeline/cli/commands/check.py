@@ -37,7 +37,7 @@ def check(
         _show(reading, ledger)
     try:
         settings_to_fit(project, reading.panel, ledger)
-        if project.settings.tracking.mlflow and (problem := name_problem(project)):
+        if problem := name_problem(project):
             raise InputError(problem)
     except InputError as error:
         if not panel:

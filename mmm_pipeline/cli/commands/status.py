@@ -25,7 +25,7 @@ def status(
         table = status_table(map(status_of, portfolio.members()))
     else:
         project = load_project(folder)
-        table = status_table([status_of(project.member or project.folder)])
+        table = status_table([status_of(project.path)])
     if csv:
         typer.echo(csv_text(table), nl=False)
     else:
