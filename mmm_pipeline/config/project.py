@@ -9,6 +9,7 @@ from pydantic import Field, ValidationInfo, field_validator
 
 from ..errors import InputError
 from .base import Section
+from .date_ranges import DayOrRange
 from .document import read_document
 from .experiments import ExperimentSettings
 from .model import ModelSettings
@@ -28,7 +29,7 @@ class Settings(Section):
     week_start: Weekday | None = None
     start: date | None = None
     end: date | None = None
-    exclude_weeks: Many[date] = ()
+    exclude_weeks: Many[DayOrRange] = ()
     window_weeks: int | None = Field(None, ge=13)
     outcome_kind: Literal["revenue", "count"] = "revenue"
     outcome_label: str | None = None

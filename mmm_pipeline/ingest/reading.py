@@ -25,7 +25,7 @@ from .rows import Rows, read_rows
 from .sales import load_sales, weekly_outcome
 from .spend import weekly_media
 from .totals import may_hide_totals
-from .weeks import excluded_weeks, modelled_weeks
+from .weeks import excluded_weeks, exclusion_notices, modelled_weeks
 from .wording import each
 
 
@@ -68,12 +68,13 @@ def read_project(project: Project, as_of: date | None = None) -> Reading:
     media = [loaded for loaded in others if isinstance(loaded, Media)]
     controls = [loaded for loaded in others if not isinstance(loaded, Media)]
     each(lambda loaded: refuse_copied_spend(loaded, sales), media)
-    weeks, period_notices = modelled_weeks(settings, sales, media, controls)
-    excluded, exclusion_notices = excluded_weeks(settings, weeks)
+    weeks, notices = modelled_weeks(settings, sales, media, controls)
+    excluded = excluded_weeks(settings, weeks)
     sources = [sales, *others]
     weekly = dict(zip(sources, each(lambda loaded: _weekly(loaded, weeks, excluded), sources), strict=True))
     panel = assemble(weeks, weekly)
-    notices = [*period_notices, *exclusion_notices, *(text for each in sources for text in each.rows.notices)]
+    notices += exclusion_notices(settings, weeks)
+    notices += [text for loaded in sources for text in loaded.rows.notices]
     return Reading(panel, tuple(dict.fromkeys(notices)), settings, weeks, weekly)
 
 

@@ -14,7 +14,7 @@ from .measures import Loaded, Measure
 from .periods import WEEK, Rollup
 from .repeats import cell_keys, count_once, settle_repeats
 from .rows import Rows
-from .wording import counted, each, listing, quoted
+from .wording import counted, each, listing, quoted, week_ranges
 
 LATE = 4 * WEEK
 """A geo or a channel that stops this shortly before the rest of its file is late, not over."""
@@ -90,7 +90,7 @@ def _gap_problems(sales: Loaded, rollup: Rollup, gaps: Mask) -> list[str]:
             else f"{rows.name}: sales are missing for {when}."
         )
     weeks = rollup.weeks.starts[(rollup.total(gaps.astype(float)) > 0).any(axis=1)]
-    advice = f"Fill them in, or leave the weeks out with exclude_weeks: [{listing(weeks, 12)}]."
+    advice = f"Fill them in, or leave the weeks out with exclude_weeks: [{week_ranges(weeks)}]."
     if rows.periods.unit == "day" or rows.source.geo:
         advice += " If nothing was sold then, set missing: zero under sales."
     if rare := [

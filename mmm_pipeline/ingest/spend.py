@@ -86,7 +86,7 @@ def _always_on(media: Media, filled: Mask) -> bool:
 
 def weekly_media(media: Media, rollup: Rollup, excluded: Mask) -> Weekly:
     needed = (rollup.share_within(~excluded) > 0) & ~media.closed
-    _check_missing_rows(media, rollup, needed)
+    _check_missing_rows(media, needed, rollup.share_within(excluded) > 0)
     each(lambda key: _check_blanks(media, key, needed), media.cells)
     weekly = {key: rollup.total(cells.total) for key, cells in media.cells.items()}
     _note_zeros(media, rollup)
@@ -111,18 +111,19 @@ def _is_habit(gaps: Mask, inside: Mask, zeros: Mask) -> bool:
     return bool(runs >= 3 and gaps.sum() >= 0.05 * inside.sum() and not (zeros & inside).any())
 
 
-def _check_missing_rows(media: Media, rollup: Rollup, needed: Mask) -> None:
+def _check_missing_rows(media: Media, needed: Mask, excluded: Mask) -> None:
     rows, present = media.rows, _present(media)
     idle = present & ~np.any([cells.total for cells in _activity(media).values()], axis=0)
     if media.source.channel_column:  # Platforms leave out the geos where nothing ran.
         present, idle = present.max(axis=1, keepdims=True), np.zeros((len(present), 1), bool)
     inside = _inside(present) & ~media.closed[:, None]
     gaps = inside & ~present
-    if not (gaps & (rollup.share_within(np.ones(len(rollup.weeks), bool)) > 0)[:, None]).any():
-        return
     refused = gaps & needed[:, None]
-    if not refused.any() or media.source.missing == "zero" or _is_habit(gaps, inside, idle):
-        count = counted(gaps.any(axis=1).sum(), rows.periods.unit)
+    if not refused.any() or media.source.missing == "zero":
+        return
+    counts = ~(gaps & excluded[:, None])  # A gap that is excluded says nothing of the file's habits.
+    if _is_habit(gaps & counts, inside & counts, idle):
+        count = counted(refused.any(axis=1).sum(), rows.periods.unit)
         rows.notices.append(f"{rows.name}: spend counts as zero in {count} without rows.")
         return
     geos = [geo for geo, lacks in zip(rows.geo.names, refused.max(axis=0), strict=False) if lacks]

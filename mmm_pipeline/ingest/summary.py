@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from .reading import Reading
-from .wording import amount, counted, listing
+from .wording import amount, counted, listing, week_ranges
 
 
 def describe(reading: Reading) -> str:
@@ -14,6 +14,7 @@ def describe(reading: Reading) -> str:
         f"to {panel.last_day}",
         f"Outcome: {settings.outcome_label or settings.sales.outcome} ({settings.outcome_kind}), "
         f"{amount(np.nansum(panel.outcome))} in all",
+        *([f"Left out: {week_ranges(reading.weeks.starts[panel.excluded])}"] if panel.excluded.any() else []),
         f"Geos: {listing(panel.geos, 12)}",
         f"Controls: {listing(panel.controls, 12) or 'none'}",
     ]

@@ -6,6 +6,7 @@ from typing import get_args
 import numpy as np
 
 from ..config import Settings
+from ..config.date_ranges import first_and_last
 from ..config.sources import ControlSource, Weekday
 from ..errors import InputError
 from ..tables.table import Mask
@@ -53,21 +54,25 @@ def modelled_weeks(
     return weeks, list(filter(None, notices))
 
 
-def excluded_weeks(settings: Settings, weeks: Periods) -> tuple[Mask, list[str]]:
+def excluded_weeks(settings: Settings, weeks: Periods) -> Mask:
     """Any day of a week excludes that week."""
-    index = weeks.index(np.array(settings.exclude_weeks, "datetime64[D]"))
-    excluded = np.isin(np.arange(len(weeks)), index)
+    excluded = np.zeros(len(weeks), bool)
+    for first, last in map(first_and_last, settings.exclude_weeks):
+        excluded |= (weeks.ends >= np.datetime64(first)) & (weeks.starts <= np.datetime64(last))
     if excluded.all():
         raise InputError("mmm.yaml: exclude_weeks leaves no week to model.")
-    notices = []
-    if excluded.any():
-        notices.append(
-            f"The outcome is left out in the week of {listing(weeks.starts[excluded])}, "
-            "as exclude_weeks asks."
-        )
-    if outside := [day for day, week in zip(settings.exclude_weeks, index, strict=True) if week < 0]:
-        notices.append(f"exclude_weeks: {listing(outside)} is outside the modelled period.")
-    return excluded, notices
+    return excluded
+
+
+def exclusion_notices(settings: Settings, weeks: Periods) -> list[str]:
+    """An entry that lies after the data or before it may have a mistyped year."""
+    outside = [
+        days
+        for days in settings.exclude_weeks
+        for first, last in [map(np.datetime64, first_and_last(days))]
+        if first > weeks.ends[-1] or (last < weeks.starts[0] and not settings.window_weeks)
+    ]
+    return [f"exclude_weeks: {listing(outside)} is outside the modelled period."] if outside else []
 
 
 def _day(limit: Limit) -> np.datetime64:

@@ -3,6 +3,9 @@
 from collections.abc import Callable, Iterable
 from typing import SupportsInt
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ..errors import InputError
 
 
@@ -15,6 +18,12 @@ def listing(items: Iterable[object], shown: int = 5) -> str:
 
 def quoted(names: Iterable[str], shown: int = 5) -> str:
     return listing((f'"{name}"' for name in names), shown)
+
+
+def week_ranges(starts: NDArray[np.datetime64], shown: int = 12) -> str:
+    """The weeks as `exclude_weeks` takes them, with each run of consecutive ones as a range."""
+    runs = np.split(starts, np.flatnonzero(np.diff(starts) > np.timedelta64(7, "D")) + 1)
+    return listing((run[0] if len(run) == 1 else f"{run[0]} to {run[-1]}" for run in runs), shown)
 
 
 def counted(count: SupportsInt, noun: str) -> str:

@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from mmm_pipeline.config import Settings
+
 
 def shifted(frame, days):
     return frame.assign(week=pd.to_datetime(frame.week) + pd.Timedelta(days=days))
@@ -147,3 +149,36 @@ def test_rows_four_weeks_apart_are_not_taken_for_weeks_unasked(folder):
     assert "period: week" in folder.write(media=folder.media[::4]).refusal()
     tv = folder.table(spend=folder.wide | {"period": "week"}).tv
     assert list(tv[:5]) == [folder.media.tv[0], 0, 0, 0, folder.media.tv[4]]
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "2024-02-07 to 2024-03-04",
+        "2024-02-07..2024-03-04",
+        "2024-02-07 - 2024-03-04",
+        "2024-02-07/2024-03-04",
+        {"start": "2024-02-07", "end": "2024-03-04"},
+        [{"from": "2024-02-07", "to": "2024-02-29"}, "2024-03-04"],
+        [["2024-02-07", "2024-03-04"]],
+    ],
+)
+def test_an_excluded_range_needs_neither_sales_nor_spend(folder, written):
+    cut = range(5, 10)
+    folder.write(sales=folder.sales.assign(price=range(20)).drop(cut), media=folder.media.drop(cut))
+    reading = folder.read(sales={"controls": "price"}, exclude_weeks=written)
+    assert list(np.flatnonzero(reading.panel.excluded)) == list(cut)
+    assert not reading.notices
+    assert Settings.model_validate_json(reading.settings.model_dump_json()) == reading.settings
+
+
+def test_a_long_gap_is_refused_with_one_range_that_mends_it(folder):
+    folder.write(sales=folder.sales.drop([2, *range(5, 10)]))
+    assert "exclude_weeks: [2024-01-15, 2024-02-05 to 2024-03-04]" in folder.refusal()
+    assert folder.read(exclude_weeks=["2024-01-15", "2024-02-05 to 2024-03-04"]).panel.excluded.sum() == 6
+    assert "ends (2024-01-01) before it starts" in folder.refusal(exclude_weeks="2024-03-04 to 2024-01-01")
+
+
+def test_an_excluded_gap_does_not_excuse_other_missing_spend(folder):
+    folder.write(media=folder.media.drop([2, 5, 6, 7, 8, 15]))
+    assert "no spend row for the week of 2024-01-15" in folder.refusal(exclude_weeks="2024-02-05..2024-02-26")
