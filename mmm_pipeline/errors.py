@@ -15,6 +15,10 @@ class InputError(Exception):
         return "\n".join(self.problems)
 
 
+class DamagedFile(InputError):
+    """A file that the product stored is missing, or is no longer as it was written."""
+
+
 def suggest(value: str, choices: Iterable[str]) -> str:
     """The end of a message about an unknown name: the nearest valid one, or else the valid ones."""
     by_folded = {choice.casefold(): choice for choice in choices}

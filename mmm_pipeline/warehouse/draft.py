@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Self
 
 from ..anchors import Anchor
 from ..config import Project, Settings
-from .files import move_into_place, remove
+from ..files import move_into_place, remove
 from .runs import ANCHORS_JSON, RunFolder, RunRecord, StoredRun, runs_folder
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..config import Project
 from ..errors import InputError
-from .files import write_text
+from ..files import write_text
 from .runs import Stored, read_stored
 
 

@@ -1,52 +1,5 @@
-"""Writes that a crash or a full disk cannot leave half done."""
+"""The former home of `mmm_pipeline.files`."""
 
-import os
-import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from ..files import replacing, write_text
 
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A temporary name to write a file or folder under, which becomes `path` if the block succeeds.
-
-    The name is fixed, so that the next writer clears what a crash left. Callers hold a lock.
-    """
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.partial")
-    remove(partial)
-    try:
-        yield partial
-        move_into_place(partial, path)
-    finally:
-        remove(partial)
-
-
-def write_text(path: Path, text: str) -> None:
-    with replacing(path) as partial:
-        partial.write_text(text, encoding="utf-8")
-
-
-def move_into_place(source: Path, target: Path) -> None:
-    """Rename once the contents are on the disk, lest a power cut leave the name without them."""
-    if not source.is_symlink():
-        for path in (*source.rglob("*"), source):
-            _flush(path)
-    source.replace(target)
-    _flush(target.parent)
-
-
-def remove(path: Path) -> None:
-    if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path)
-    else:
-        path.unlink(missing_ok=True)
-
-
-def _flush(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+__all__ = ["replacing", "write_text"]

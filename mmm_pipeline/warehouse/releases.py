@@ -11,7 +11,7 @@ from typing import Literal
 
 from ..config import Project
 from ..errors import InputError
-from .files import remove, replacing, write_text
+from ..files import remove, replacing, write_text
 from .runs import Stored, StoredRun, read_stored, stored_run
 
 type Action = Literal["published", "held", "archived", "released", "rolled back"]

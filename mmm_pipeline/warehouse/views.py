@@ -12,7 +12,7 @@ from pathlib import Path
 import duckdb
 
 from ..config import Project
-from .files import replacing, write_text
+from ..files import replacing, write_text
 from .releases import PUBLISHING
 
 _OFFLINE: dict[str, str | bool | int | float | list[str]] = {"autoinstall_known_extensions": False}

@@ -116,7 +116,7 @@ def test_a_fault_at_any_step_of_publishing_leaves_one_whole_run(company, fault, 
         with monkeypatch.context() as patch:
             patch.setattr(os, "replace", failing)
             if fault == "kill":  # A killed process clears nothing up.
-                patch.setattr("mmm_pipeline.warehouse.files.remove", lambda path: None)
+                patch.setattr("mmm_pipeline.files.remove", lambda path: None)
             try:
                 add_run(company.project)
                 break
