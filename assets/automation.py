@@ -3,6 +3,7 @@
 import json
 import os
 import time
+from pathlib import Path
 
 import dagster as dg
 import requests
@@ -11,16 +12,21 @@ from mmm_pipeline.config import Project, load_project
 from mmm_pipeline.config.cluster import DAGSTER
 from mmm_pipeline.errors import InputError
 from mmm_pipeline.ingest import read_project
+from mmm_pipeline.results import Check
 from mmm_pipeline.stages import triggers
+from mmm_pipeline.stages.deadline import within
 from mmm_pipeline.stages.pipeline import PANEL
 
+from .alerts import send_alerts
 from .checks import severity
 from .client import DagsterError, reload
 from .crashes import fail_dead_runs
 from .lineage import Lineage
+from .resources import MAY_REPEAT
 
 SENSOR_SECONDS = 10
-# Dagster gives a tick a minute. A longer reload goes on without it.
+# Dagster gives a tick a minute. Data that take longer to read are left to a run, and a reload goes on alone.
+READ_SECONDS = 30
 _RELOAD_SECONDS = 10
 _LONGEST_RELOAD_SECONDS = 900
 
@@ -40,15 +46,13 @@ def weekly_schedule(lineage: Lineage) -> dg.ScheduleDefinition:
     def weekly_refit(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         """Refits once a week, unless the data, the anchors and the settings are all unchanged."""
         try:
-            project = load_project(folder)
-            panel = read_project(project).panel
-        except InputError:
-            return dg.RunRequest()  # The run fails in plain sight, and calls the webhook.
-        reason = triggers.reason_to_skip(project, panel)
+            reason, fresh = within(READ_SECONDS, lambda: _look_at_inputs(folder))
+        except Exception:
+            # A tick that fails tells no one. A run has the time, or fails in plain sight and calls the webhook.
+            return dg.RunRequest(tags=_may_repeat(folder))
         if reason is None:
             return dg.RunRequest()
         # Exports that have stopped look just like unchanged inputs, and no run will be there to say so.
-        fresh = triggers.freshness_check(panel.last_day, project.settings)
         context.instance.report_runless_asset_event(
             dg.AssetCheckEvaluation(
                 asset_key=names.key(PANEL.name),
@@ -63,6 +67,21 @@ def weekly_schedule(lineage: Lineage) -> dg.ScheduleDefinition:
     return weekly_refit
 
 
+def _look_at_inputs(folder: Path) -> tuple[str | None, Check]:
+    """Return the reason to skip this week's refit, if there is one, and whether the data are late."""
+    project = load_project(folder)
+    panel = read_project(project).panel
+    return triggers.reason_to_skip(project, panel), triggers.freshness_check(panel.last_day, project.settings)
+
+
+def _may_repeat(folder: Path) -> dict[str, str]:
+    try:
+        last = triggers.last_judged_run(load_project(folder))
+    except (InputError, OSError):
+        return {}
+    return {MAY_REPEAT: last.record.dagster_run_id} if last and last.record.dagster_run_id else {}
+
+
 def anchor_sensor(loaded: Lineage, neighbours: int) -> dg.SensorDefinition:
     folder, names = loaded.folder, loaded.names
 
@@ -74,7 +93,7 @@ def anchor_sensor(loaded: Lineage, neighbours: int) -> dg.SensorDefinition:
         default_status=dg.DefaultSensorStatus.RUNNING,
     )
     def anchor_changes(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
-        """Keeps the graph in step with the anchors table, and refits once an edit has settled."""
+        """Keeps the graph in step with the anchors table, sends alerts that wait, and refits after an edit."""
         if names.prefix is None:  # A folder of projects has one sensor that does this for all.
             fail_dead_runs(context.instance)
             if Lineage.of(folder, names) != loaded and reload_graph(context):
@@ -83,6 +102,7 @@ def anchor_sensor(loaded: Lineage, neighbours: int) -> dg.SensorDefinition:
             project = load_project(folder)
         except InputError as error:
             return dg.SkipReason(str(error))
+        send_alerts(context, project, names.job)
         return _refit_once_settled(context, project)
 
     return anchor_changes
@@ -128,7 +148,7 @@ def reload_graph(context: dg.SensorEvaluationContext) -> bool:
     try:
         reload(location, _RELOAD_SECONDS)
     except DagsterError as error:
-        if not isinstance(error.__cause__, requests.ReadTimeout):
+        if not isinstance(error.__cause__, requests.ReadTimeout | TimeoutError):
             context.log.warning(f"The graph could not be reloaded. {error}")
             return False
         _reloading_until[location] = time.time() + _LONGEST_RELOAD_SECONDS

@@ -10,7 +10,8 @@ from typing import Any
 import requests
 
 from mmm_pipeline.config.cluster import DAGSTER
-from mmm_pipeline.tracking.addresses import without_login
+from mmm_pipeline.config.secrets import Address, without_login
+from mmm_pipeline.stages.deadline import within
 
 _RELOAD = (
     "mutation($name: String!) { reloadRepositoryLocation(repositoryLocationName: $name) { __typename } }"
@@ -19,6 +20,7 @@ _LAUNCH = """mutation($params: ExecutionParams!) { launchRun(executionParams: $p
     __typename ... on LaunchRunSuccess { run { id } } ... on Error { message } } }"""
 _RUNS = """query($ids: [String]) { runsOrError(filter: {runIds: $ids}) {
     ... on Runs { results { id status tags { key value } } } } }"""
+_CONNECT_SECONDS = 5
 _POLL_SECONDS = 1
 _PATIENT_POLLS = 30
 
@@ -36,24 +38,39 @@ class Ended:
 
     @property
     def summary(self) -> str:
-        return f"Its run ended as {self.status.lower()}. See {without_login(_url())}/runs/{self.attempts[-1]}"
+        return f"Its run ended as {self.status.lower()}. See {_url()}/runs/{self.attempts[-1]}"
 
 
 def ask(query: str, seconds: float = 300, **variables: Any) -> Any:
     """The answer's only field."""
+    try:
+        response = within(seconds + _CONNECT_SECONDS, lambda: _post(query, variables, seconds))
+        response.raise_for_status()
+        (answer,) = response.json()["data"].values()
+    except (OSError, ValueError, KeyError, AttributeError) as error:
+        raise DagsterError(f"Dagster does not answer at {_url()}: {_remedy(error)}") from error
+    return answer
+
+
+def _post(query: str, variables: dict[str, Any], seconds: float) -> requests.Response:
+    address = Address.parse(os.environ[DAGSTER])
     with requests.Session() as session:
         session.trust_env = False  # A proxy cannot reach our loopback.
-        try:
-            body: dict[str, Any] = {"query": query, "variables": variables}
-            response = session.post(f"{_url()}/graphql", json=body, timeout=(5, seconds))
-            response.raise_for_status()
-            (answer,) = response.json()["data"].values()
-        except requests.RequestException as error:
-            raise DagsterError(
-                f"Dagster does not answer at {without_login(_url())} ({type(error).__name__}). "
-                f"Start `mmm ui`, or correct {DAGSTER}."
-            ) from error
-    return answer
+        return session.post(
+            f"{_url()}/graphql",
+            json={"query": query, "variables": variables},
+            auth=(address.user.encode(), address.password.encode()) if address.password else None,
+            verify=os.environ.get("REQUESTS_CA_BUNDLE") or True,
+            timeout=(_CONNECT_SECONDS, seconds),
+        )
+
+
+def _remedy(error: Exception) -> str:
+    if isinstance(error, requests.exceptions.SSLError):
+        return "its certificate is not trusted. Name the file of trusted ones in REQUESTS_CA_BUNDLE."
+    if isinstance(error, requests.HTTPError) and error.response.status_code == 401:
+        return f"it refused the login. Write {DAGSTER} as https://USER:PASSWORD@HOST:PORT."
+    return f"{type(error).__name__}. Start `mmm ui`, or correct {DAGSTER}."
 
 
 def reload(location: str, seconds: float = 300) -> None:
@@ -98,11 +115,11 @@ def _poll(ids: list[str]) -> dict[str, Any]:
     for _ in range(_PATIENT_POLLS):
         time.sleep(_POLL_SECONDS * (1 + len(ids) // 100))
         try:
-            return {run["id"]: run for run in ask(_RUNS, ids=ids)["results"]}
+            return {run["id"]: run for run in ask(_RUNS, 30, ids=ids)["results"]}
         except DagsterError as error:
             silence = error
     raise DagsterError(f"{silence} The runs that were queued go on; `mmm status` shows how they end.")
 
 
 def _url() -> str:
-    return os.environ[DAGSTER].rstrip("/")
+    return without_login(os.environ[DAGSTER]).rstrip("/")

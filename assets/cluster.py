@@ -14,12 +14,15 @@ from dagster_celery.launcher import CeleryRunLauncher
 from dagster_celery.make_app import make_app
 from dagster_celery.tasks import create_execute_job_task
 
-from mmm_pipeline.config.cluster import BROKER
+from mmm_pipeline.config.cluster import BROKER, broker_url
+from mmm_pipeline.config.secrets import redact
+from mmm_pipeline.errors import InputError
 
 from .crashes import mark_alive, process_tag
 
 QUEUE = "dagster"
 _BROKER_SECONDS = 600
+_IMPATIENT = {"socket_connect_timeout": 10, "socket_timeout": 10}
 _CELERY = {
     "accept_content": ["json"],
     "task_serializer": "json",
@@ -37,7 +40,18 @@ _CELERY = {
 
 
 def _celery_arguments() -> dict[str, Any]:
-    return {"broker": os.environ[BROKER], "config_source": _CELERY}
+    return {"broker": broker_url(), "config_source": _CELERY}
+
+
+def check_broker() -> None:
+    """Celery would try a wrong password or certificate again for hours."""
+    try:
+        with make_app(_celery_arguments()).connection(transport_options=_IMPATIENT) as connection:
+            connection.ensure_connection(max_retries=0)
+    except Exception as error:
+        raise InputError(
+            f"Redis cannot be used: {redact(str(error)).rstrip('.')}. Check that it runs, and {BROKER}."
+        ) from None
 
 
 class Launcher(CeleryRunLauncher):

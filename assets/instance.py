@@ -7,13 +7,14 @@ from typing import Any
 
 import dagster as dg
 import yaml
-from filelock import FileLock
 
 from mmm_pipeline.config import Project
 from mmm_pipeline.config.cluster import BROKER, POSTGRES, default_slots, on_cluster
 from mmm_pipeline.config.portfolio import Portfolio
+from mmm_pipeline.config.secrets import Address
 from mmm_pipeline.errors import InputError
-from mmm_pipeline.warehouse.files import replacing
+from mmm_pipeline.files import replacing
+from mmm_pipeline.locks import locked
 
 from .names import PROJECT_TAG
 
@@ -66,6 +67,8 @@ def _cluster_home(home: Path) -> Path:
         raise InputError(f'{BROKER} is set, which needs the cluster extra: pip install ".[cluster]"')
     import psycopg2
 
+    # Dagster reads the variable itself, here and in every process that it starts.
+    os.environ[POSTGRES] = Address.parse(os.environ[POSTGRES]).with_login
     try:
         psycopg2.connect(os.environ[POSTGRES].replace("+psycopg2", "", 1), connect_timeout=10).close()
     except psycopg2.Error:
@@ -77,7 +80,7 @@ def _cluster_home(home: Path) -> Path:
 
 
 def _created(home: Path, settings: dict[str, Any]) -> Path:
-    with FileLock(home.with_name("dagster.lock")):
+    with locked(home.with_name("dagster.lock"), "Another process is setting up Dagster's storage."):
         if not home.exists():
             # Under another name, since Dagster cannot mend databases whose creation was cut short.
             with replacing(home) as partial:

@@ -15,6 +15,7 @@ from mmm_pipeline.stages.triggers import short_hash
 LOCATION = "mmm"
 MAIN_REPOSITORY = "__repository__"
 PROJECT_TAG = "mmm/project"
+REFIT_TAG = "mmm/refit"
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 from mmm_pipeline.config import Project, load_project
 from mmm_pipeline.errors import InputError
+from mmm_pipeline.locks import is_held
 from mmm_pipeline.stages import Outcome
 from mmm_pipeline.warehouse.failures import Failure, last_failure
-from mmm_pipeline.warehouse.lock import is_held
 from mmm_pipeline.warehouse.releases import judged_in
 
 from .client import DagsterError, Ended, as_they_end, ask, launch

@@ -1,20 +1,24 @@
 """The refit that all the steps of a Dagster run share."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from datetime import date
 
 import dagster as dg
 
-from mmm_pipeline.config import Project, load_project
+from mmm_pipeline.config import Project
 from mmm_pipeline.config.cluster import on_cluster
 from mmm_pipeline.config.portfolio import Portfolio
 from mmm_pipeline.errors import InputError
 from mmm_pipeline.stages import Refit, open_refit
-from mmm_pipeline.stages.webhook import call_webhook
+from mmm_pipeline.stages.webhook import load_or_alert
 
 from .crashes import MAX_RETRIES, mark_alive, process_tag
 from .lineage import Lineage
+from .names import REFIT_TAG
+
+# The Dagster run whose inputs this one may have again. It is then only archived, so a rollback stands.
+MAY_REPEAT = "mmm/may_repeat"
 
 
 def refit_resource(lineage: Lineage) -> dg.ResourceDefinition:
@@ -34,14 +38,15 @@ def refit_resource(lineage: Lineage) -> dg.ResourceDefinition:
         with ExitStack() as stack:
             try:
                 known_on = date.fromisoformat(day) if day else None
-                opened = stack.enter_context(open_refit(_load(lineage), known_on, context.log.warning))
+                project = _load(lineage, context.log.warning)
+                opened = stack.enter_context(open_refit(project, known_on, context.log.warning))
             except InputError as error:
                 # Dagster would take a failure outside any step for a crash.
                 instance.add_run_tags(run.run_id, {MAX_RETRIES: "0"})
                 raise dg.Failure(str(error), allow_retries=False) from None
             opened.dagster_run_id = run.run_id
-            if "dagster/retry_number" in run.tags:
-                opened.earlier_attempts = tuple(filter(None, (run.root_run_id, run.parent_run_id)))
+            retried = (run.root_run_id, run.parent_run_id) if "dagster/retry_number" in run.tags else ()
+            opened.earlier_attempts = tuple(filter(None, (*retried, run.tags.get(MAY_REPEAT))))
             instance.add_run_tags(run.run_id, run_tags(opened))
             yield opened
             for notice in dict.fromkeys(opened.notices):
@@ -51,14 +56,10 @@ def refit_resource(lineage: Lineage) -> dg.ResourceDefinition:
 
 
 def run_tags(refit: Refit) -> dict[str, str]:
-    return {"mmm/refit": refit.draft.id} | ({"mmm/as_of": str(refit.as_of)} if refit.as_of else {})
+    return {REFIT_TAG: refit.draft.id} | ({"mmm/as_of": str(refit.as_of)} if refit.as_of else {})
 
 
-def _load(lineage: Lineage) -> Project:
+def _load(lineage: Lineage, notify: Callable[[str], None]) -> Project:
     if lineage.names.prefix:
         Portfolio(lineage.folder.parent).adopt()
-    try:
-        return load_project(lineage.folder)
-    except InputError as error:
-        call_webhook(None, "failed", None, list(error.problems), lineage.names.folder)
-        raise
+    return load_or_alert(lineage.folder, notify)

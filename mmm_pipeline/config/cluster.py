@@ -1,19 +1,21 @@
 """Whether work goes to a cluster. Its addresses hold passwords, so they come from the environment alone."""
 
 import os
+from urllib.parse import parse_qsl, urlencode
 
 from ..errors import InputError
+from .secrets import Address
 
 BROKER = "MMM_BROKER_URL"
 POSTGRES = "MMM_POSTGRES_URL"
 DAGSTER = "MMM_DAGSTER_URL"
 
 _NEEDED = {
-    BROKER: (("redis://", "rediss://"), "redis://:PASSWORD@HOST:6379/0"),
+    BROKER: (("redis://", "rediss://"), "rediss://:PASSWORD@HOST:6379/0"),
     # SQLAlchemy's default driver is another than the one that Dagster's storage is written for.
     POSTGRES: (("postgresql+psycopg2://",), "postgresql+psycopg2://USER:PASSWORD@HOST/dagster"),
-    "MLFLOW_TRACKING_URI": (("http://", "https://"), "http://HOST:5000"),
-    DAGSTER: (("http://", "https://"), "http://HOST:3000"),
+    "MLFLOW_TRACKING_URI": (("http://", "https://"), "https://USER:PASSWORD@HOST:5443"),
+    DAGSTER: (("http://", "https://"), "https://USER:PASSWORD@HOST:3443"),
 }
 
 
@@ -29,6 +31,16 @@ def on_cluster() -> bool:
     if problems:
         raise InputError(*problems, f"To work on this machine alone, unset {BROKER}.")
     return True
+
+
+def broker_url() -> str:
+    """Return the broker's address for Celery, which by itself takes any certificate."""
+    url = Address.parse(os.environ[BROKER]).with_login
+    if not url.startswith("rediss://"):
+        return url
+    place, _, query = url.partition("?")
+    checks = {"ssl_cert_reqs": "required", "ssl_check_hostname": "true"}
+    return f"{place}?{urlencode(dict(parse_qsl(query)) | checks)}"
 
 
 def default_slots() -> int:

@@ -9,6 +9,7 @@ from pydantic_core import ErrorDetails
 
 from ..errors import InputError, suggest
 from .document import Document, Location
+from .secrets import hide_addresses
 
 _EXPECTED = {
     "model_type": "a block of settings, each on an indented line as key: value",
@@ -29,26 +30,31 @@ def validate[Model: BaseModel](model: type[Model], document: Document) -> Model:
         # A list is reported as too short when its only entry is at fault, which says nothing more.
         details = [each for each in error.errors() if each["type"] != "too_short" or not each["input"]]
         messages = (_message(model, document, detail) for detail in details or error.errors())
-        raise InputError(*dict.fromkeys(messages)) from error
+        # Pydantic's own error quotes every value, and a webhook's address is its password.
+        raise InputError(*dict.fromkeys(messages)) from None
 
 
 def _message(model: type[BaseModel], document: Document, detail: ErrorDetails) -> str:
     location, kind, value = _as_written(detail["loc"], document), detail["type"], detail["input"]
-    place, key = document.place(location), _key(location)
+    place, key = document.place(location), hide_addresses(_key(location))
     if kind == "missing":
         return f'{place}: {key or "the file"} needs "{detail["loc"][-1]}". Add it.'
     if kind == "extra_forbidden":
         parent = f" under {_key(location[:-1])}" if location[:-1] else ""
-        return f'{place}: "{location[-1]}" is not a setting{parent}. {_advice(model, detail["loc"])}'
+        typed = hide_addresses(str(location[-1]))
+        return f'{place}: "{typed}" is not a setting{parent}. {_advice(model, detail["loc"])}'
     if kind == "value_error":
-        return f"{place}: {key}: {detail['msg'].removeprefix('Value error, ').rstrip('.')}."
+        return f"{place}: {key}: {hide_addresses(detail['msg']).removeprefix('Value error, ').rstrip('.')}."
+    if "webhook" in location:
+        return f"{place}: {key} should be one address that starts with https://. Paste it whole."
     if kind == "literal_error":
         choices = re.findall(r"'([^']*)'", detail["ctx"]["expected"])
-        return f'{place}: {key} cannot be "{value}". {suggest(str(value), choices)}'
+        return f'{place}: {key} cannot be "{hide_addresses(str(value))}". {suggest(str(value), choices)}'
     if kind == "too_short" and not value:
         return f"{place}: {key} is empty. Fill it in."
     expected = _EXPECTED.get(kind) or detail["msg"].removeprefix("Input should be ")
-    found = "empty" if value is None else "a list" if isinstance(value, list) else f'"{str(value)[:60]}"'
+    shapes = {type(None): "empty", list: "a list", dict: "a block of settings"}
+    found = shapes.get(type(value)) or f'"{hide_addresses(str(value))[:60]}"'
     verb = "It should be " if expected != detail["msg"] else ""
     return f"{place}: {key} is {found}. {verb}{expected}."
 

@@ -6,6 +6,7 @@ loses nothing. Importing this package does not import MLflow: a child process do
 
 from .addresses import Addresses
 from .outbox import enqueue
-from .tracker import Logged, Tracker
+from .process import Logged
+from .tracker import Tracker
 
 __all__ = ["Addresses", "Logged", "Tracker", "enqueue"]

@@ -5,19 +5,43 @@ import re
 from pathlib import Path
 from typing import Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
-from ..warehouse.files import write_text
+from ..config.secrets import Address, without_login
+from ..errors import InputError
+from ..files import write_text
 
+TRACKING_URI = "MLFLOW_TRACKING_URI"
 # No usage reports, and no fetching of MLflow's price list for language models.
 QUIET = {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_MODEL_CATALOG_URI": ""}
 
 
 def chosen_tracking_uri() -> str | None:
-    """The store that the user chose in place of the project's own."""
-    uri = os.environ.get("MLFLOW_TRACKING_URI") or None
+    """The store that the user chose in place of the project's own. A server's comes without its login."""
+    address = _chosen()
+    uri = (address.bare if _is_server(address) else address.with_login) or None
     # A relative path would name another file in the servers, which run in another folder.
     return uri and re.sub(r"^sqlite:///(?!/)", lambda _: f"{sqlite_uri(Path.cwd())}/", uri)
+
+
+def server_login() -> dict[str, str]:
+    """The login in a server's address, as the variables in which MLflow takes it without ever showing it."""
+    address = _chosen()
+    if not (_is_server(address) and address.password):
+        return {}
+    return {"MLFLOW_TRACKING_USERNAME": address.user, "MLFLOW_TRACKING_PASSWORD": address.password}
+
+
+def _chosen() -> Address:
+    typed = os.environ.get(TRACKING_URI, "").strip()
+    # MLflow would take it for a path, and name a folder after the password.
+    if re.match(r"[^/].*:.*@", typed) and not re.match(r"[\w+]+://|file:/", typed):
+        raise InputError(f"{TRACKING_URI} is mistyped. Write it as https://USER:PASSWORD@HOST:PORT.")
+    return Address.parse(typed)
+
+
+def _is_server(address: Address) -> bool:
+    return address.bare.lower().startswith(("http://", "https://"))
 
 
 def tracking_uri(state: Path) -> str:
@@ -26,8 +50,8 @@ def tracking_uri(state: Path) -> str:
 
 def tracking_server() -> str | None:
     """The address of the user's own tracking server, if runs go to one."""
-    uri = chosen_tracking_uri() or ""
-    return uri.rstrip("/") if uri.startswith(("http://", "https://")) else None
+    address = Address.parse(os.environ.get(TRACKING_URI, ""))
+    return without_login(address.bare).rstrip("/") if _is_server(address) else None
 
 
 def sqlite_uri(path: Path) -> str:
@@ -46,8 +70,10 @@ class Addresses(BaseModel):
 
     @classmethod
     def load(cls, state: Path) -> Self:
-        path = state / "addresses.json"
-        return cls.model_validate_json(path.read_bytes()) if path.exists() else cls()
+        try:
+            return cls.model_validate_json((state / "addresses.json").read_bytes())
+        except (FileNotFoundError, ValidationError):  # The next `mmm ui` writes it again.
+            return cls()
 
     def save(self, state: Path) -> None:
         write_text(state / "addresses.json", self.model_dump_json())
@@ -56,9 +82,4 @@ class Addresses(BaseModel):
         return f"{self.dagster}/runs/{run_id}"
 
     def mlflow_page(self, path: str) -> str:
-        return f"{without_login(tracking_server() or self.mlflow)}/#/{path}"
-
-
-def without_login(text: str) -> str:
-    """With any user name and password cut from the addresses in it."""
-    return re.sub(r"(?<=://)[^/\s]*@", "", text)
+        return f"{tracking_server() or self.mlflow}/#/{path}"

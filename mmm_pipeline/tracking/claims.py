@@ -4,11 +4,11 @@ import hashlib
 import os
 from pathlib import Path
 
-from filelock import FileLock
-
 from ..config import Project, load_project
 from ..config.portfolio import SETTINGS_FILE, label
 from ..errors import InputError
+from ..files import write_bytes
+from ..locks import locked
 from .names import safe_name
 
 
@@ -17,11 +17,10 @@ def claim_name(project: Project) -> None:
     if (member := _claimant(project)) is None:
         return
     claim = _claim(project)
-    claim.parent.mkdir(exist_ok=True)
-    with FileLock(project.home / "names.lock"):
+    with locked(project.home / "names.lock", "Another project is claiming its name."):
         if problem := name_problem(project):
             raise InputError(problem)
-        claim.write_bytes(os.fsencode(member.name))
+        write_bytes(claim, os.fsencode(member.name))
 
 
 def name_problem(project: Project) -> str | None:

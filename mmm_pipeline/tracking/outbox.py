@@ -5,9 +5,10 @@ from pathlib import Path
 
 from ..config import Project
 from ..config.portfolio import Portfolio
+from ..config.secrets import without_login
+from ..files import write_text
 from ..warehouse import stored_runs
-from ..warehouse.files import write_text
-from .addresses import chosen_tracking_uri, without_login
+from .addresses import chosen_tracking_uri
 
 
 def enqueue(project: Project, run_id: str) -> None:
@@ -16,12 +17,12 @@ def enqueue(project: Project, run_id: str) -> None:
     (_folder(project) / run_id).touch()
 
 
-def follow_store(project: Project) -> None:
-    """A project that joins a folder of projects, moves to a server or is renamed takes its history along."""
+def follow_store(project: Project, store_is_new: bool) -> None:
+    """A project takes its history along to another store, to another name, or to a store that was made again."""
     store = chosen_tracking_uri() or (Portfolio(project.member.parent).id if project.member else "own")
     place = f"{without_login(store)} {project.settings.name}"
     path, digest = project.state / "mlflow-store", hashlib.sha256(place.encode()).hexdigest()
-    if path.exists() and path.read_text(encoding="utf-8") == digest:
+    if not store_is_new and path.exists() and path.read_bytes() == digest.encode():
         return
     for run in stored_runs(project):
         enqueue(project, run.id)

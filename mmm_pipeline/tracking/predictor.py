@@ -1,5 +1,6 @@
 """What `mlflow.pyfunc.load_model` gives: a stored fit that predicts the outcome of a spend table."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +30,7 @@ class Predictor:
         if "geo" in table:
             table["geo"] = table["geo"].map(_name)
         self._check_columns(table)
+        table = self._with_numbers(table)
         week, geo = self._cells(table)
         shape = (week.max() + 1, len(panel.geos))
 
@@ -54,16 +56,34 @@ class Predictor:
         problems += [
             f'Column "{name}" is unknown. {suggest(str(name), known)}' for name in table if name not in known
         ]
-        problems += [f'Column "{name}" has a blank.' for name in table if table[name].isna().any()]
+        problems += [f'Column "{name}" is there twice.' for name in table.columns[table.columns.duplicated()]]
+        problems += [f'Column "{name}" has a blank.' for name in table if table[name].isna().any(axis=None)]
         if problems or table.empty:
             raise InputError(*problems or ["The spend table has no rows."])
+
+    def _with_numbers(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Return the table with its amounts as floats. Text such as "1,000" is refused, since it has two readings."""
+        panel, problems, numbers = self.fit.panel, [], {}
+        for name in (name for name in (*panel.channels, *panel.controls) if name in table):
+            is_spend = name in panel.channels
+            values = numbers[name] = np.array([_number(cell, is_spend) for cell in table[name]])
+            faults = {"is not a plain, finite number, such as 1000.5": ~np.isfinite(values)}
+            if is_spend:
+                faults["is negative, and spend cannot be"] = np.isfinite(values) & (values < 0)
+            for fault, found in faults.items():
+                if found.any():
+                    row = int(found.argmax())
+                    problems.append(f'Column "{name}", row {row + 1}: "{table[name].iloc[row]}" {fault}.')
+        if problems:
+            raise InputError(*problems)
+        return table.assign(**numbers)
 
     def _cells(self, table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
         """Each row's week, counted from the first coming one, and its geo."""
         panel = self.fit.panel
         first = panel.weeks[-1] + pd.Timedelta(weeks=1)
         days = (
-            (pd.to_datetime(table["week"]) - first).dt.days.to_numpy()
+            (_days(table["week"]) - first).dt.days.to_numpy()
             if "week" in table
             else 7 * np.arange(len(table))
         )
@@ -79,6 +99,25 @@ class Predictor:
             each = "" if panel.is_national else f" and each of the geos {', '.join(panel.geos)}"
             raise InputError(f"The spend table needs one row for each week from {first:%Y-%m-%d} on{each}.")
         return days // 7, geo
+
+
+def _number(cell: Any, is_spend: bool) -> float:
+    """Return NaN for a cell that is not plainly a number. A control may be True or False."""
+    if isinstance(cell, bool | np.bool_):
+        return np.nan if is_spend else float(cell)
+    if isinstance(cell, str) and re.fullmatch(r"\s*-?[1-9]\d{0,2}\.\d{3}\s*", cell):
+        return np.nan  # "1.000" is a thousand in much of the world.
+    try:
+        return float(cell)
+    except (TypeError, ValueError, OverflowError):
+        return np.nan
+
+
+def _days(weeks: pd.Series) -> pd.Series:
+    days = pd.to_datetime(weeks, format="ISO8601", errors="coerce")
+    if days.isna().any():
+        raise InputError(f'Column "week": "{weeks[days.isna()].iloc[0]}" is not a date such as 2025-03-17.')
+    return days.dt.tz_localize(None)
 
 
 def _name(label: Any) -> Any:

@@ -4,11 +4,12 @@ import os
 import sqlite3
 from contextlib import closing
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
-from filelock import FileLock
-
-from ..warehouse.files import replacing
+from ..errors import InputError
+from ..files import replacing
+from ..locks import locked
 from .addresses import QUIET, artifact_root, chosen_tracking_uri, sqlite_uri, tracking_server, tracking_uri
 
 if TYPE_CHECKING:
@@ -26,12 +27,12 @@ def open_store(state: Path) -> "MlflowClient":
     os.environ.update(QUIET)  # MLflow reads this as it is imported.
     from mlflow import MlflowClient
 
-    state.mkdir(parents=True, exist_ok=True)
-    with FileLock(state / "mlflow.lock"):
+    with locked(state / "mlflow.lock", "Another process is opening MLflow's store."):
         if not chosen_tracking_uri():
             database = state / "mlflow.db"
-            if not database.exists():
+            if not (database.exists() and database.stat().st_size):
                 _create(database, artifact_root(state))
+            _migrate(database)
             _follow_move(database, artifact_root(state))
         return MlflowClient(tracking_uri(state), registry_uri=tracking_uri(state))
 
@@ -56,6 +57,41 @@ def _create(database: Path, artifacts: str) -> None:
     with replacing(database) as partial:
         partial.with_name(f"{partial.name}-journal").unlink(missing_ok=True)
         SqlAlchemyStore(sqlite_uri(partial), artifacts).engine.dispose()
+
+
+def _migrate(database: Path) -> None:
+    """Bring a store of an older MLflow up to date. MLflow does so itself only where a table is missing."""
+    from mlflow.db import upgrade
+
+    with closing(sqlite3.connect(database, timeout=30)) as store:
+        if not _is_outdated(store, database):
+            return
+        # A migration that is cut short leaves a store that no MLflow opens, so it works on a copy.
+        with TemporaryDirectory() as folder, closing(sqlite3.connect(Path(folder, "copy.db"))) as copy:
+            store.backup(copy)
+            upgrade.main([sqlite_uri(Path(folder, "copy.db"))], standalone_mode=False)
+            copy.backup(store)
+
+
+def _is_outdated(store: sqlite3.Connection, database: Path) -> bool:
+    from alembic.script import ScriptDirectory
+    from mlflow.store import db_migrations
+
+    try:
+        revision = store.execute("SELECT version_num FROM alembic_version").fetchone()[0]
+    except sqlite3.OperationalError:
+        raise  # It is locked, or cannot be written.
+    except sqlite3.DatabaseError:
+        raise InputError(
+            f"{database} is damaged. Restore it from a backup, or delete it to have every stored run logged again."
+        ) from None
+    scripts = ScriptDirectory(db_migrations.__path__[0])
+    if revision not in {script.revision for script in scripts.walk_revisions()}:
+        raise InputError(
+            f"{database} was written by a newer MLflow. Install that one, or delete the file to have every "
+            "stored run logged again."
+        )
+    return bool(revision != scripts.get_current_head())
 
 
 def _follow_move(database: Path, artifacts: str) -> None:

@@ -4,19 +4,33 @@ import math
 import time
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from .store import experiment_id, open_store
+from .process import LoggingProcess, Notify, Request, warn
+from .store import experiment_id
+
+if TYPE_CHECKING:
+    from mlflow import MlflowClient
+
+_TIMEOUT_SECONDS = 120
 
 
-def log_study(state: Path, grades: pd.DataFrame, settings: Sequence[str]) -> None:
+def log_study(state: Path, grades: pd.DataFrame, settings: Sequence[str], notify: Notify = warn) -> None:
     """The columns named in `settings` become parameters, and the others metrics."""
-    client = open_store(state)
+    request = Request(arms=grades.to_dict("records"), settings=list(settings))
+    with LoggingProcess(state, state, _TIMEOUT_SECONDS, notify) as process:
+        error = process.ask(request).error
+    if error:
+        notify(f"The study is not in MLflow: {error} Its tables are saved, and the same command logs it.")
+
+
+def log_arms(client: "MlflowClient", state: Path, arms: list[dict[str, Any]], settings: list[str]) -> None:
     from mlflow.entities import Metric, Param
 
     experiment, now = experiment_id(client, state, "lab"), int(1000 * time.time())
-    for arm in grades.to_dict("records"):
+    for arm in arms:
         name = "{world}, {model}, {tests} tests".format(**arm)
         run = client.create_run(experiment, run_name=name, tags={"study": str(now)}).info.run_id
         params = [Param(key, str(arm.pop(key))) for key in settings]

@@ -1,5 +1,6 @@
 """Bringing MLflow in step with the stored runs. Any pass may be cut short and done again."""
 
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -10,39 +11,50 @@ from mlflow.models import Model
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
 from ..config import Project
+from ..errors import DamagedFile
 from ..warehouse import MODELS, StoredRun, decisions, published_run, stored_run
+from ..warehouse.releases import Decision
 from . import content
 from .addresses import Addresses
 from .names import safe_name
 from .outbox import dequeue, follow_store, waiting
+from .process import Logged
 from .store import experiment_id
-from .tracker import Logged
 
 CHAMPION = "champion"
 _POSTERIOR = "posterior.nc"
 
 
 def sync_outbox(client: MlflowClient, project: Project) -> Logged:
+    follow_store(project, client.get_experiment_by_name(project.settings.name) is None)
     experiment = experiment_id(client, project.home, project.settings.name)
     logged = Logged(experiment_id=experiment)
     latest_decision = {decision.run_id: decision for decision in decisions(project)}
     addresses = Addresses.load(project.home)
-    follow_store(project)
     for run_id in waiting(project):
-        if run := stored_run(project, run_id):
-            models = _logged_models(client, experiment, run, addresses)
-            logged.runs[run_id] = {model: found.info.run_id for model, found in models.items()}
-            for model, found in models.items():
-                if decision := latest_decision.get(run_id):
-                    tags = [RunTag("status", decision.action), RunTag("reason", decision.reason[:5000])]
-                    client.log_batch(found.info.run_id, tags=tags)
-                if not run.posterior(model).exists():
-                    _prune(client, found)
-        dequeue(project, run_id)
+        # A damaged run waits until it is mended, and holds up no other.
+        with suppress(DamagedFile):
+            if run := stored_run(project, run_id):
+                logged.runs[run_id] = _update(client, experiment, run, latest_decision.get(run_id), addresses)
+            dequeue(project, run_id)
     if published := published_run(project):
         calibrated = _logged_models(client, experiment, published, addresses)["calibrated"]
         logged.champion_version = _crown(client, safe_name(project.settings.name), published, calibrated)
     return logged
+
+
+def _update(
+    client: MlflowClient, experiment: str, run: StoredRun, decision: Decision | None, addresses: Addresses
+) -> dict[str, str]:
+    """Bring one refit's MLflow runs up to date, and return their ids by model."""
+    models = _logged_models(client, experiment, run, addresses)
+    for model, found in models.items():
+        if decision:
+            tags = [RunTag("status", decision.action), RunTag("reason", decision.reason[:5000])]
+            client.log_batch(found.info.run_id, tags=tags)
+        if not run.posterior(model).exists():
+            _prune(client, found)
+    return {model: found.info.run_id for model, found in models.items()}
 
 
 def _logged_models(

@@ -10,14 +10,12 @@ from ..console import ProjectFolder, err
 
 app = typer.Typer()
 
-_LOOPBACK = ("127.0.0.1", "localhost", "::1")
-
 
 @app.command()
 def ui(
     folder: ProjectFolder = Path(),
     host: Annotated[
-        str, typer.Option(help="The address to listen on. Neither UI has a login.")
+        str, typer.Option(help="The address to listen on. Any but loopback needs MMM_PASSWORD.")
     ] = "127.0.0.1",
     dagster_port: Annotated[
         int | None, typer.Option(min=0, max=65535, help="By default 3000, if it is free.")
@@ -27,8 +25,10 @@ def ui(
     ] = None,
 ) -> None:
     """Start Dagster, with the weekly schedule, and MLflow. Ctrl-C stops both."""
-    from mmm_assets.serve import ServerStopped, serve
+    from mmm_assets.serve import serve
+    from mmm_assets.servers import ServerStopped
 
+    from ...config.listening import PASSWORD, USER, password_for
     from ..many import open_served
     from ..refit import tell
 
@@ -38,9 +38,9 @@ def ui(
         err.print('MLflow opens on its GenAI pages. Choose "Model training", top left, to see the runs.')
         err.print("The schedule and the sensor run while this does. Ctrl-C stops everything.")
 
+    if password_for(host):
+        err.print(f'Log in as "{USER}", with the password in {PASSWORD}. For HTTPS, see docs/service.md.')
     served = open_served(folder)
-    if host not in _LOOPBACK:
-        tell(f"Neither UI has a login: whoever can reach {host} can read the results and start runs.")
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)
     if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as it is under nohup

@@ -34,8 +34,9 @@ def worker(
     served = open_served(folder)
     home = dagster_home(served)
     check_shared_locks(served.home)
-    from mmm_assets.cluster import work
+    from mmm_assets.cluster import check_broker, work
 
+    check_broker()
     for name in REFIT_MODULES:
         import_module(name)
     work(served.folder, home, slots or default_slots())
