@@ -5,6 +5,31 @@ import pytest
 PUBLIC_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--seed-shift",
+        type=int,
+        default=0,
+        help="Add this to the seed of every fit, which changes the draws as another processor would.",
+    )
+
+
+@pytest.fixture(scope="session", autouse=True)
+def shifted_seeds(request):
+    """Reaches this process and its forks. The settings, and so every fingerprint, stay as they are."""
+    with pytest.MonkeyPatch.context() as patch:
+        if shift := request.config.getoption("--seed-shift"):
+            import nutpie
+
+            sample = nutpie.sample
+            patch.setattr(
+                nutpie,
+                "sample",
+                lambda model, *, seed, **options: sample(model, seed=seed + shift, **options),
+            )
+        yield
+
+
 @pytest.fixture(scope="session")
 def public_data():
     if not PUBLIC_DATA.is_dir():
