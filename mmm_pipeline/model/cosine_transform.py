@@ -1,9 +1,11 @@
-"""The orthonormal DCT-II along the last axis, as a PyTensor operation. rocket-fft lets Numba call SciPy's."""
+"""`spectrum.Basis.transform` as a PyTensor operation. rocket-fft lets Numba call SciPy's DCT."""
 
 from inspect import unwrap
 from typing import Any
 
+import numpy as np
 import scipy.fft
+from pytensor.gradient import DisconnectedType
 from pytensor.graph import Apply, Op
 from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_and_cache_key
 
@@ -11,12 +13,15 @@ from .response import Array
 
 
 @numba_njit
-def _transform(values: Any, kind: int) -> Any:
-    return scipy.fft.dct(values, kind, norm="ortho")
+def _transform(values: Any, basis: Any, kind: int) -> Any:
+    if not basis.size:
+        return scipy.fft.dct(values, kind, norm="ortho")
+    rows, matrix = np.ascontiguousarray(values), np.ascontiguousarray(basis)
+    return rows @ matrix.T if kind == 2 else rows @ matrix
 
 
 class CosineTransform(Op):
-    """Type 3 is the inverse of type 2, and so its transpose."""
+    """Of (geo, week) values and the basis's matrix. Type 3 is the transpose of type 2."""
 
     __props__ = ("kind",)
 
@@ -29,15 +34,18 @@ class CosineTransform(Op):
     def perform(self, node: Apply, inputs: Any, outputs: Any) -> None:
         outputs[0][0] = unwrap(_transform)(*inputs, self.kind)
 
+    def connection_pattern(self, node: Apply) -> list[list[bool]]:
+        return [[True], [False]]
+
     def pullback(self, inputs: Any, outputs: Any, slopes: Any) -> list[Array]:
-        return [CosineTransform(5 - self.kind)(*slopes)]
+        return [CosineTransform(5 - self.kind)(*slopes, inputs[1]), DisconnectedType()()]
 
 
 @register_funcify_and_cache_key(CosineTransform)
 def _compiled(op: CosineTransform, **_: Any) -> tuple[Any, None]:
     kind = op.kind
 
-    def transform(values: Any) -> Any:
-        return _transform(values, kind)
+    def transform(values: Any, basis: Any) -> Any:
+        return _transform(values, basis, kind)
 
     return numba_njit(transform), None

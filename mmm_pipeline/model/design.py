@@ -13,14 +13,19 @@ from ..config.model import ModelSettings
 from ..panel import Floats, Panel
 from . import priors
 from .baseline import LEVEL_MEAN
+from .checks import MIN_WEEKS
 from .drivers import Drivers
 from .evidence import by_prior, observations
+from .gaps import unrecorded_carryover
 from .linear import LinearTerms
 from .media import Media
 from .parameters import Structure
 from .replay import Rows, shown_in_history
 from .response import Cells
-from .spectrum import banded_regression, frequencies, geo_rotation, sampled_regression
+from .spectrum import Basis, banded_regression, geo_rotation, sampled_regression
+
+# As a share of demand. Infinity would make the gradient NaN.
+_NO_CEILING = 1e6
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,10 +85,20 @@ class Design:
         return cells
 
     @cached_property
+    def kept(self) -> Any:
+        """(week,): the weeks in the likelihood. Their unseen cells are sampled, and the other weeks cost nothing."""
+        kept = ~self.unseen.all(axis=0)
+        # A test that shows in the history can cover all of it.
+        return kept if kept.sum() >= MIN_WEEKS else ~self.panel.excluded
+
+    @cached_property
+    def basis(self) -> Basis:
+        return Basis.over(self.kept)
+
+    @cached_property
     def outcome(self) -> SimpleNamespace:
         """The outcome's side of the likelihood."""
-        weeks, log_demand = len(self.panel.weeks), self.drivers.log_demand
-        demand = self.media.size[:, None] * np.exp(log_demand)
+        demand = self.media.size[:, None] * np.exp(self.drivers.log_demand)
         share = np.where(self.unseen, 1.0, self.panel.outcome.T / demand)
         # How noisy each geo is beside the others, from the weekly changes that are its own.
         changes = np.diff(share - share.mean(axis=0))
@@ -92,18 +107,19 @@ class Design:
             # Adding back what the first estimate of demand took out centres the coefficients' priors on zero.
             target=share + self.drivers.shared_demand_at(self.drivers.values) - LEVEL_MEAN,
             demand=demand,
-            # The most that media can explain. The floor is for weeks of closure or refunds.
-            ceiling=(np.maximum(share, 0.3) * demand).sum(axis=0),
+            # The most that media can explain, where that is known. The floor is for weeks of closure or refunds.
+            ceiling=(np.where(self.kept, np.maximum(share, 0.3), _NO_CEILING) * demand).sum(axis=0),
             signed=self.linear.signed(self.drivers.values),
-            departures=self.drivers.departures,
-            missing=np.flatnonzero(self.unseen),
-            **frequencies(weeks),
+            departures=self.drivers.departures(
+                self.kept, unrecorded_carryover(self.panel, self.media.exposure)
+            ),
+            missing=np.flatnonzero(self.unseen & self.kept),
             **geo_rotation(own_noise / np.exp(np.log(own_noise).mean())),
         )
 
     @cached_property
     def regression(self) -> SimpleNamespace:
-        return banded_regression(self.linear.values, self.outcome)
+        return banded_regression(self.linear.values, self.outcome, self.basis)
 
     @cached_property
     def pooled(self) -> Floats:
@@ -173,7 +189,8 @@ class Design:
             **vars(index),
             **{f"history_{name}": values for name, values in history.items()},
             **{f"replay_{name}": values for name, values in vars(cells).items()},
-            **vars(sampled_regression(self.linear.values, self.outcome)),
+            **vars(sampled_regression(self.linear.values, self.outcome, self.basis)),
+            "basis": self.basis.matrix,
             "base_scale": self.linear.base_scale,
             "scale_map": self.linear.scale_map,
             "prior_table": self.prior_table,
@@ -218,6 +235,8 @@ class Design:
         if not by_tests and (stated := self.settings.prior_of("roas", channel)):
             return priors.stated_knots("roas", stated)
         spend = sum(self.media.basis_spend[self.panel.channels.index(name)] for name in self.panel.paid)
-        centre = priors.PAID_SHARE * self.media.size.sum() * len(self.panel.weeks) / spend
+        # An excluded week may have no spend on file, and its sales must not then be put down to the others' spend.
+        weeks = (~self.panel.excluded | self.panel.spend.any(axis=(1, 2))).sum()
+        centre = priors.PAID_SHARE * self.media.size.sum() * weeks / spend
         # Where tests are the prior they take the default's place, so it is made too wide to matter.
         return priors.normal_on_log_scale("roas", centre, 5.0 if by_tests else 1.0)

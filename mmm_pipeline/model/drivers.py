@@ -15,6 +15,7 @@ DAYS_A_YEAR = 365.25
 # Predicted demand stays within this factor of the geo's mean, whatever a future control may hold.
 _DEMAND_RANGE = 20.0
 _GEO_RIDGE_WEEKS = 26
+_PAST_THE_RIDGE = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,18 +85,19 @@ class Drivers:
         gram = terms @ terms.mT + _GEO_RIDGE_WEEKS * np.eye(len(self.terms))
         return np.linalg.solve(gram, terms @ left[..., None])[..., 0]
 
-    @cached_property
-    def departures(self) -> Floats:
-        """(geo, direction, week): an orthonormal basis of the courses that each geo's own response can take.
+    def departures(self, kept: np.ndarray, own_terms: Floats) -> Floats:
+        """(geo, direction, week): an orthonormal basis of each geo's possible own responses in the `kept` weeks.
 
         A direction with less data behind it than the ridge is worth is zero. So is that of a control with a
         stated sign that differs between geos: its effect is sampled, and those differences are its evidence.
+        `own_terms` are further regressors whose effect differs by geo, however few weeks they touch.
         """
         signed = np.array(
             [kind == "control" and name in self.settings.control_signs for kind, name in self.terms]
         )
         local = np.ptp(self.values, axis=1).max(axis=-1) > 1e-9
-        free = self.values * ~(signed & local)[:, None, None]
+        free = np.concatenate([self.values * ~(signed & local)[:, None, None], _PAST_THE_RIDGE * own_terms])
+        free = (free - free[..., kept].mean(axis=-1, keepdims=True)) * kept
         _, sizes, directions = np.linalg.svd(free.transpose(1, 0, 2), full_matrices=False)
         return directions * (sizes**2 > _GEO_RIDGE_WEEKS)[..., None]
 

@@ -189,7 +189,9 @@ class Fit:
     def decomposition(self) -> pd.DataFrame:
         """Posterior means by week over all geos: columns `week`, `kind`, `part` and `value`.
 
-        The kinds are baseline, season, control, holiday, event, channel and noise; they add up to the outcome.
+        The kinds are baseline, season, control, holiday, event, channel, overlap and noise; they add up to the
+        outcome. A holiday or an event is measured against a week without it, and season and controls against
+        their mean. What they add to the channels' effect is in both parts, and `overlap` takes it out once.
         """
         return outcome.decomposition(*self._recovered)
 
@@ -224,7 +226,12 @@ class Fit:
 
     @classmethod
     def load(cls, path: Path) -> "Fit":
-        return cls(**storage.load(path))
+        fit = cls(**storage.load(path))
+        design, sampled = fit.design, fit.values["missing_outcome"]
+        if sampled.size and sampled.shape[1] == design.unseen.sum():
+            # Earlier releases sampled the outcome of whole weeks too, which is now drawn when it is needed.
+            fit.values["missing_outcome"] = sampled[:, design.kept[np.nonzero(design.unseen)[1]]]
+        return fit
 
     def _each[T](self, work: Callable[["Fit"], T], cells: Cells) -> list[T]:
         whole = replace(self, values=self.all_values())

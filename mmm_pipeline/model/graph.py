@@ -164,7 +164,7 @@ def _outcome_density(structure: Structure, residual: Array, values: Mapping[str,
     )
     if structure.geos:
         residual = rotate(data, without_departures(xp, data, residual))
-    spectrum = CosineTransform().make_node(residual).out.ravel()
+    spectrum = CosineTransform().make_node(residual, data.basis).out.ravel()
     by_band = 1 / variances(noise_of(values), data.band_cosines, data.band_level, data.band_loading).ravel()
     precision = by_band[data.band]
     prior = prior_precisions(xp, values, data.base_scale, data.scale_map)

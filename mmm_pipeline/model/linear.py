@@ -8,6 +8,7 @@ import numpy as np
 from ..panel import Floats
 from .confounding import SHIFTS, BiasTerms
 from .drivers import Drivers
+from .gaps import UNRECORDED_SD, unrecorded_carryover
 
 TREND_SD = 0.15
 # Of the effect of an event or of a yes-or-no control, as a share of demand. Black Friday can double sales.
@@ -49,6 +50,7 @@ class LinearTerms:
     def terms(self) -> list[Term]:
         drivers = zip(self.drivers.terms, self.drivers.values, self.signs, strict=True)
         terms = [_driver_term(*term, values) for term, values, sign in drivers if not sign]
+        terms += [Term("unrecorded", "", UNRECORDED_SD, ())] * len(self._unrecorded(self.exposure))
         if self.with_bias:
             shared, factors = ("shared_bias", ""), range(self.bias.factor_count)
             channels = self.drivers.panel.channels
@@ -82,11 +84,17 @@ class LinearTerms:
         return np.array(mapped, float).reshape(len(self.terms), -1)
 
     def at(self, driver_values: Floats, exposure: Floats) -> Floats:
-        free = driver_values[self.signs == 0]
-        return np.concatenate([free, self.bias.at(exposure, driver_values)]) if self.with_bias else free
+        """The terms over the panel's weeks, and any that follow them."""
+        parts = [driver_values[self.signs == 0], self._unrecorded(exposure)]
+        if self.with_bias:
+            parts.append(self.bias.at(exposure, driver_values))
+        return np.concatenate(parts)
 
     def signed(self, driver_values: Floats) -> Floats:
         return (self.signs[:, None, None] * driver_values)[self.signs != 0]
+
+    def _unrecorded(self, exposure: Floats) -> Floats:
+        return unrecorded_carryover(self.drivers.panel, exposure)
 
     @cached_property
     def _scales(self) -> list[tuple[str, str]]:

@@ -10,7 +10,7 @@ INTEGERS = frozenset(
 
 # The log SD of the level around which the channels' ROAS scatter.
 ROAS_LEVEL_SD = 0.7
-# An excluded week's outcome is sampled, with this SD as a share of the demand predicted for it.
+# An outcome that is left out in only some geos is sampled, with this SD as a share of its predicted demand.
 MISSING_SD = 3.0
 
 
@@ -25,7 +25,7 @@ def shapes(structure: Structure) -> dict[str, Shape]:
     )
     return {
         **dict.fromkeys(vectors, (None,)),
-        **dict.fromkeys(("in_reach", "terms", "band_products", "pair", "scale_map"), (None, None)),
+        **dict.fromkeys(("in_reach", "terms", "band_products", "pair", "scale_map", "basis"), (None, None)),
         **dict.fromkeys(("target", "demand"), (geo, None)),
         **dict.fromkeys(("history_exposure", "history_log_frequency"), (None, geo, None, 1)),
         **dict.fromkeys(("replay_exposure", "replay_log_frequency"), (None, 1, 1, None)),

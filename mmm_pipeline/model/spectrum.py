@@ -1,13 +1,43 @@
 """The baseline's regression in the cosine basis, gathered by bands of frequencies that share a variance."""
 
+from dataclasses import dataclass
 from types import SimpleNamespace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..panel import Floats
 from .baseline import LEVEL_SD, rotate, without_departures
 
 _BAND_RATIO = 1.1
+
+
+@dataclass(frozen=True, eq=False)
+class Basis:
+    """Orthonormal waves over the weeks that the likelihood keeps, from the slowest to the quickest.
+
+    The cosines are the eigenvectors of the Laplacian of a chain of weeks, which is a random walk's precision.
+    Where weeks are left out, the link across them is weaker by their number, as it is in a random walk, and
+    that chain's eigenvectors take the cosines' place. A gap thus adds no parameter, however long it is.
+    """
+
+    angles: Floats  # each wave's frequency, in radians a week
+    matrix: Floats  # (wave, week); empty if no week is left out, since the DCT is then quicker
+
+    @classmethod
+    def over(cls, kept: NDArray[np.bool_]) -> "Basis":
+        weeks = np.flatnonzero(kept)
+        if kept.all():
+            return cls(np.pi * weeks / len(weeks), np.empty((0, 0)))
+        steps = np.diff(np.eye(len(weeks)), axis=0)
+        roughness, waves = np.linalg.eigh(steps.T / np.diff(weeks) @ steps)
+        matrix = np.zeros((len(weeks), len(kept)))
+        matrix[:, weeks] = waves.T
+        return cls(np.arccos(np.clip(1 - roughness / 2, -1, 1)), matrix)
+
+    def transform(self, series: Floats) -> Floats:
+        """From a last axis of all weeks to one of waves."""
+        return series @ self.matrix.T if self.matrix.size else to_frequencies(series)
 
 
 def geo_rotation(own_scale: Floats) -> dict[str, Floats]:
@@ -42,17 +72,19 @@ def band_starts(weeks: int) -> np.ndarray:
     return np.array(starts)
 
 
-def frequencies(weeks: int) -> dict[str, Floats]:
-    """For each frequency, the cosine at its band's centre and the prior variance that the level adds."""
+def frequencies(basis: Basis) -> tuple[Floats, Floats]:
+    """For each wave, the cosine of its band's mean frequency, and the prior variance that the level adds."""
+    weeks = len(basis.angles)
     starts = band_starts(weeks)
     widths = np.diff(starts, append=weeks)
-    centres = np.repeat(starts + (widths - 1) / 2, widths)
-    return {"cosines": np.cos(np.pi * centres / weeks), "level": (centres == 0) * weeks * LEVEL_SD**2}
+    centres = np.repeat(np.add.reduceat(basis.angles, starts) / widths, widths)
+    return np.cos(centres), (np.arange(weeks) == 0) * weeks * LEVEL_SD**2
 
 
-def banded_regression(terms: Floats, outcome: SimpleNamespace) -> SimpleNamespace:
+def banded_regression(terms: Floats, outcome: SimpleNamespace, basis: Basis) -> SimpleNamespace:
     """From (term, geo, week) regressors. A band's products are taken once, here, and not for each gradient."""
-    terms = to_frequencies(rotate(outcome, terms))
+    terms = basis.transform(rotate(outcome, terms))
+    cosines, level = frequencies(basis)
     count, geos, weeks = terms.shape
     starts = band_starts(weeks)
     # The first series has the trend that geos share, and the second stands for all the others.
@@ -68,16 +100,17 @@ def banded_regression(terms: Floats, outcome: SimpleNamespace) -> SimpleNamespac
         pair=pair,
         band=band,
         band_products=np.array([(part @ part.T)[upper] for part in parts]),
-        band_cosines=outcome.cosines[starts],
-        band_level=outcome.level[starts],
+        band_cosines=cosines[starts],
+        band_level=level[starts],
         band_loading=outcome.loading[:2],
     )
 
 
-def sampled_regression(terms: Floats, outcome: SimpleNamespace) -> SimpleNamespace:
+def sampled_regression(terms: Floats, outcome: SimpleNamespace, basis: Basis) -> SimpleNamespace:
     """The regression on what `without_departures` leaves. Each band loses the observations that it takes."""
-    bands = banded_regression(np.array([without_departures(np, outcome, term) for term in terms]), outcome)
-    taken = (to_frequencies(outcome.departures) ** 2).sum(axis=1).mean(axis=0)
+    terms = np.array([without_departures(np, outcome, term) for term in terms])
+    bands = banded_regression(terms, outcome, basis)
+    taken = (basis.transform(outcome.departures) ** 2).sum(axis=1).mean(axis=0)
     others = np.arange(len(outcome.departures)) > 0
     bands.band_size = np.bincount(bands.band, (1 - np.outer(others, taken)).ravel())
     return bands

@@ -10,15 +10,27 @@ from hypothesis import strategies as st
 from scipy import fft, stats
 
 from mmm_pipeline.config.model import ModelSettings
-from mmm_pipeline.model.baseline import LEVEL_SD, SLOW_MEMORY, rotate, rotate_back
+from mmm_pipeline.model.baseline import LEVEL_SD, SLOW_MEMORY, Noise, rotate, rotate_back, variances
 from mmm_pipeline.model.design import Design
 from mmm_pipeline.model.fitting import _fit
 from mmm_pipeline.model.kernel import Density
 from mmm_pipeline.model.parameters import prior_precisions, scores_at
 from mmm_pipeline.model.response import Cells, Curves, lag_weights, respond
 from mmm_pipeline.model.schema import MISSING_SD, ROAS_LEVEL_SD
-from mmm_pipeline.model.spectrum import band_starts, geo_rotation
+from mmm_pipeline.model.spectrum import Basis, band_starts, frequencies, geo_rotation
 from mmm_pipeline.simulate import WORLDS, simulate
+
+
+def waves(kept):
+    """The basis and its frequencies: the cosines, or the principal components of a random walk in the kept weeks."""
+    weeks = np.flatnonzero(kept)
+    if kept.all():
+        return fft.dct(np.eye(len(weeks)), norm="ortho", axis=0), np.pi * weeks / len(weeks)
+    centring = np.eye(len(weeks)) - 1 / len(weeks)
+    variance, components = np.linalg.eigh(centring @ np.minimum.outer(weeks, weeks) @ centring)
+    # The level comes first, and then the components from the largest down.
+    order = [0, *range(len(weeks) - 1, 0, -1)]
+    return components.T[order], np.append(0, 2 * np.arcsin(0.5 / np.sqrt(variance[order[1:]])))
 
 
 def by_dense_algebra(design, point):
@@ -26,13 +38,14 @@ def by_dense_algebra(design, point):
     point = scores_at(np, design.sizes, point)
     fit, data = _fit(design, True, point[None, None], None, {}), design.outcome
     values = {name: value[0] for name, value in fit.values.items()}
-    geos, weeks = data.target.shape
-    bands = np.split(np.arange(weeks), band_starts(weeks)[1:])
-    frequency = np.pi / weeks * np.concatenate([np.full(len(band), band.mean()) for band in bands])
-    cosine = fft.dct(np.eye(weeks), norm="ortho", axis=0)
+    kept = ~design.unseen.all(axis=0)
+    geos, weeks = len(data.target), kept.sum()
+    cosine, angles = waves(kept)
+    bands = np.split(angles, band_starts(weeks)[1:])
+    frequency = np.concatenate([np.full(len(band), band.mean()) for band in bands])
 
     def covariance(process):
-        power = values["noise"][process] ** 2 + (frequency == 0) * weeks * LEVEL_SD**2
+        power = values["noise"][process] ** 2 + (np.arange(weeks) == 0) * weeks * LEVEL_SD**2
         for sd, memory in (("trend", values["trend_memory"][process]), ("slow_trend", SLOW_MEMORY)):
             power = (
                 power
@@ -45,7 +58,7 @@ def by_dense_algebra(design, point):
     if geos > 1:
         total += np.kron(np.ones((geos, geos)), covariance(1))
     # The simulated geos have the same drivers. What those explain of a geo's gap to the others is taken out.
-    explained = data.departures[0].T @ data.departures[0]
+    explained = data.departures[0][:, kept].T @ data.departures[0][:, kept]
     gap = np.eye(geos) - 1 / own_variance / (1 / own_variance).sum()
     keep = np.eye(geos * weeks) - np.kron(gap, explained)
     taken = (
@@ -53,7 +66,7 @@ def by_dense_algebra(design, point):
         * np.diag(cosine @ explained @ cosine.T)
         @ np.log(np.diag(cosine @ covariance(0) @ cosine.T))
     )
-    terms = design.linear.values.reshape(-1, geos * weeks) @ keep.T
+    terms = design.linear.values[..., kept].reshape(-1, geos * weeks) @ keep.T
     total += terms.T / prior_precisions(np, values, design.linear.base_scale, design.linear.scale_map) @ terms
 
     media = fit.responses(design.history)[0][0]
@@ -61,11 +74,11 @@ def by_dense_algebra(design, point):
     residual = data.target - media / data.demand
     if "signed_effect" in values:
         residual -= np.tensordot(values["signed_effect"], data.signed, 1)
-    residual[design.unseen] += MISSING_SD * values["missing_outcome"]
+    residual[design.unseen & kept] += MISSING_SD * values["missing_outcome"]
     channels = len(design.panel.channels)
     pooled = np.eye(channels) * values["roas_spread"] ** 2 + ROAS_LEVEL_SD**2
     return (
-        stats.multivariate_normal(cov=total).logpdf(keep @ residual.ravel())
+        stats.multivariate_normal(cov=total).logpdf(keep @ residual[:, kept].ravel())
         + taken / 2
         + stats.multivariate_normal(cov=pooled).logpdf(point[:channels])
         + stats.norm.logpdf(point[channels:]).sum()
@@ -73,14 +86,19 @@ def by_dense_algebra(design, point):
     )
 
 
+@pytest.mark.parametrize("excluded", [[], [0, 20, *range(30, 45)]], ids=["whole", "gaps"])
 @pytest.mark.parametrize("geos", [1, 3])
-def test_density_and_gradient_are_those_of_the_whole_multivariate_normal(geos):
+def test_density_and_gradient_are_those_of_the_whole_multivariate_normal(geos, excluded):
     business = simulate(replace(WORLDS["real"], geos=geos, weeks=60, channels=3), 0)
-    outcome = business.panel.outcome.copy()
-    outcome[20] = np.nan
+    outcome, spend = business.panel.outcome.copy(), business.panel.spend.copy()
+    outcome[excluded], spend[excluded] = np.nan, 0
     lift, other = business.tests(2)
+    if geos > 1:
+        lift = replace(lift, geos=business.panel.geos[:1], recorded="high")
     as_cpa = replace(other, metric="cpa", estimate=other.spend / other.estimate, se=0.05)
-    design = Design(replace(business.panel, outcome=outcome), ModelSettings(), (lift, as_cpa), True)
+    design = Design(
+        replace(business.panel, outcome=outcome, spend=spend), ModelSettings(), (lift, as_cpa), True
+    )
     assert_matches_dense_algebra(design)
 
 
@@ -93,6 +111,24 @@ def assert_matches_dense_algebra(design):
     step = 1e-6 * direction
     slope = (by_dense_algebra(design, start + step) - by_dense_algebra(design, start - step)) / 2e-6
     assert density(start)[1] @ direction == pytest.approx(slope, rel=1e-4)
+
+
+@settings(derandomize=True, max_examples=30, deadline=None)
+@given(st.lists(st.tuples(st.integers(0, 200), st.integers(1, 105)), max_size=8), st.floats(0.2, 0.9))
+def test_gaps_leave_the_trends_covariance_close_to_that_of_its_processes(gaps, memory):
+    kept = np.ones(320, bool)
+    for first, length in gaps:
+        kept[first : first + length] = False
+    kept[-30:] = True
+    kept[0] = False
+    weeks, basis = np.flatnonzero(kept), Basis.over(kept)
+    noise = Noise(*np.array([[0.02], [0.03], [memory], [0.03]]))
+    lags = abs(weeks[:, None] - weeks)
+    exact = 0.02**2 * (lags == 0) + 0.03**2 * (memory**lags + SLOW_MEMORY**lags) + LEVEL_SD**2
+    rows = basis.matrix[:, kept] / np.sqrt(variances(noise, *frequencies(basis), np.ones((1, 1)))).T
+    ratios = np.linalg.eigvalsh(rows @ exact @ rows.T)
+    divergence = (ratios - 1 - np.log(ratios)).sum() / 2
+    assert divergence < 0.1 * (len(gaps) + 2)
 
 
 def test_the_samplers_own_coordinates_keep_volume(rng):

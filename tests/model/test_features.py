@@ -88,7 +88,8 @@ def test_an_organic_channel_has_a_contribution_and_no_roas_or_budget(national, b
     assert make_plan(fit, PlanSettings()).planned[1] == 0
 
 
-def test_holidays_and_events_go_to_the_baseline(national, bursts, short):
+@pytest.mark.parametrize("form", ["blend", "additive"])
+def test_holidays_and_events_go_to_the_baseline(national, bursts, short, form):
     weeks = national(np.ones(len(bursts)), bursts).weeks
     thanksgiving, launch = (
         weeks.isin(pd.to_datetime(days)) for days in (["2022-11-21", "2023-11-20"], ["2023-05-08"])
@@ -96,11 +97,24 @@ def test_holidays_and_events_go_to_the_baseline(national, bursts, short):
     spend = bursts + 400 * (thanksgiving | launch)[:, None]
     effects = 200 * saturated(spend)
     panel = national(1000 + effects.sum(axis=1) + 300 * thanksgiving + 500 * launch, spend)
-    fit = fit_model(panel, short(holidays="US", events={"launch": [date(2023, 5, 10)]}), calibrated=False)
-    jumps = fit.decomposition().groupby("part")["value"].agg(np.ptp)
-    assert jumps["Thanksgiving Day"] == pytest.approx(300, rel=0.25)
-    assert jumps["launch"] == pytest.approx(500, rel=0.25)
+    settings = short(holidays="US", events={"launch": [date(2023, 5, 10)]}, form=form)
+    fit = fit_model(panel, settings, calibrated=False)
+    parts = fit.decomposition().pivot(index="week", columns="part", values="value")
+    # A week's noise has an SD of 12, and these are three of them.
+    assert parts["Thanksgiving Day"][thanksgiving].mean() == pytest.approx(300, abs=36)
+    assert parts["launch"].sum() == pytest.approx(500, abs=36)
+    assert not parts["launch"][~launch].any()
+    assert np.ptp(parts["baseline"]) < 36
     np.testing.assert_allclose(median(fit.contribution), effects.sum(axis=0), rtol=0.15)
+
+
+def test_what_an_event_adds_to_medias_effect_is_the_overlap(national, bursts, short):
+    sale, media = np.arange(len(bursts)) % 20 == 10, 200 * saturated(bursts).sum(axis=1)
+    panel = national((1000 + media) * (1 + sale), bursts)
+    settings = short(events={"sale": list(panel.weeks[sale].date)}, form="multiplicative")
+    totals = fit_model(panel, settings, calibrated=False).decomposition().groupby("part")["value"].sum()
+    assert totals["sale"] == pytest.approx((1000 + media)[sale].sum(), rel=0.03)
+    assert totals["overlap"] == pytest.approx(-media[sale].sum(), rel=0.25)
 
 
 def test_a_control_keeps_its_stated_sign(national, bursts, short, rng):
