@@ -6,10 +6,12 @@ from itertools import batched
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mmm_pipeline.config import Project, load_project
+from mmm_pipeline.config import Project
 from mmm_pipeline.errors import InputError
 from mmm_pipeline.locks import is_held
 from mmm_pipeline.stages import Outcome
+from mmm_pipeline.stages.webhook import load_or_alert
+from mmm_pipeline.tracking.process import warn
 from mmm_pipeline.warehouse.failures import Failure, last_failure
 from mmm_pipeline.warehouse.releases import judged_in
 
@@ -50,7 +52,7 @@ def refit_on_cluster(
     queued, before = {}, {}
     for folder in folders:
         try:
-            project = load_project(folder)
+            project = load_or_alert(folder, warn)
             before[folder], names = (project, last_failure(project)), Names.of(project.member)
             config = {"resources": {names.resource: {"config": {"as_of": str(as_of)}}}} if as_of else {}
             queued[folder] = launch(LOCATION, names.repository, names.job, config)

@@ -18,7 +18,7 @@ from .deployment import Company, isolate, wait_for
 WEEKS = 156
 REFITS = 4
 MB = 2**20
-SERVERS = ("worker-1", "ui", "postgres", "redis", "mlflow")
+SERVERS = ("worker-1", "ui", "postgres", "redis", "mlflow", "caddy")
 
 
 def family(process):

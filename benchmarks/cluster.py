@@ -1,7 +1,9 @@
-"""The deployment of docs/cluster.md on loopback: PostgreSQL, Redis, MLflow's server, `mmm ui` and workers."""
+"""The deployment of docs/cluster.md on loopback: PostgreSQL, Redis, MLflow, Caddy, `mmm ui` and workers."""
 
 import os
+import re
 import secrets
+import shlex
 import shutil
 import signal
 import socket
@@ -10,6 +12,8 @@ import sys
 import tempfile
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from textwrap import dedent
+from urllib.parse import quote
 
 import psutil
 import requests
@@ -20,13 +24,15 @@ from .deployment import MMM, Served, wait_for
 
 HOST = "127.0.0.1"
 PATIENCE = 600
+DOCS = Path(__file__).resolve().parents[1] / "docs" / "cluster.md"
+USUAL_PORTS = (5432, 6379, 3000, 5000, 3443, 5443)
 
 
 def program(name):
     """Debian keeps PostgreSQL's server off the PATH."""
     debian = sorted(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"))
     found = shutil.which(name) or (debian and str(debian[-1]))
-    assert found, f"{name} is not installed. On Debian: apt-get install postgresql redis-server"
+    assert found, f"{name} is not installed. On Debian: apt-get install postgresql redis-server caddy"
     return found
 
 
@@ -35,21 +41,48 @@ def free_ports(count):
         return [stack.enter_context(socket.create_server((HOST, 0))).getsockname()[1] for _ in range(count)]
 
 
+def documented(start):
+    """The block of docs/cluster.md that starts with these words."""
+    blocks = re.findall(r"```\w*\n(.*?)```", DOCS.read_text(encoding="utf-8"), re.DOTALL)
+    (found,) = (block for block in map(dedent, blocks) if block.startswith(start))
+    return found
+
+
 class Cluster:
     def __init__(self, folder, scratch):
-        self.folder, self.scratch, self.password = folder, scratch, secrets.token_hex(12)
-        self.ports = dict(zip(("postgres", "redis", "mlflow", "dagster"), free_ports(4), strict=True))
-        self.started, self.workers = {}, {}
-        self.env = {
-            "MMM_BROKER_URL": f"redis://:{self.password}@{HOST}:{self.ports['redis']}/0",
-            "MMM_POSTGRES_URL": self.database("dagster"),
-            "MLFLOW_TRACKING_URI": f"http://{HOST}:{self.ports['mlflow']}",
-            "MMM_DAGSTER_URL": f"http://{HOST}:{self.ports['dagster']}",
-            "OPENBLAS_NUM_THREADS": "1",
-        }
+        self.folder, self.scratch = folder, scratch
+        # As a generator of passwords makes them, with every character that ends a part of a URL.
+        self.secrets = [secrets.token_hex(6) for _ in range(5)]
+        self.password = "{}/{}@{}#{}?{};".format(*self.secrets)
+        self.ports = dict(zip(USUAL_PORTS, free_ports(len(USUAL_PORTS)), strict=True))
+        self.started, self.workers, self.certificate = {}, {}, scratch / "cert.pem"
+        lines = shlex.split(self.adapted(documented("MMM_BROKER_URL")))
+        self.env = dict(line.split("=", 1) for line in lines) | {"OPENBLAS_NUM_THREADS": "1"}
+        self.http = requests.Session()
+        self.http.auth, self.http.verify, self.http.trust_env = (
+            ("mmm", self.password),
+            self.certificate,
+            False,
+        )
 
-    def database(self, name, driver="+psycopg2"):
-        return f"postgresql{driver}://mmm:{self.password}@{HOST}:{self.ports['postgres']}/{name}"
+    def adapted(self, text, password=None):
+        """With this deployment's paths, hosts, ports and password. Only a browser uses a host's name."""
+        text = re.sub(r"\b[3-6]\d{3}\b", lambda port: str(self.ports.get(int(port[0]), port[0])), text)
+        text = text.replace("DNS:db.internal", f"IP:{HOST}")
+        text = re.sub(r"(?<!DNS:)(?<!CN=)\b(main|db)\.internal", HOST, text)
+        text = text.replace("/etc/ssl/certs/ca-certificates.crt", str(self.certificate))
+        text = re.sub(r"/(etc|srv)/mmm/", f"{self.scratch}/", text)
+        return text.replace("PASSWORD", password or self.password)
+
+    def url(self, usual_port, host=HOST):
+        return f"https://{host}:{self.ports[usual_port]}"
+
+    def postgres(self, command, database, *options):
+        address = ["-h", HOST, "-p", str(self.ports[5432]), "-U", "mmm", "-d", database]
+        environment = os.environ | {"PGPASSWORD": self.password}
+        done = subprocess.run([program(command), *address, *options], env=environment, capture_output=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout.decode()
 
     def start(self, name, command, env=None, **popen):
         with self.log(name).open("wb") as log:
@@ -84,35 +117,51 @@ class Cluster:
         user = {"user": "nobody"} if os.geteuid() == 0 else {}
         if user:
             self.scratch.chmod(0o711)
-            for path in (data, password):
+            for path in (data, password, self.scratch / "key.pem"):
                 shutil.chown(path, **user)
         login = ["--username=mmm", f"--pwfile={password}", "--auth=scram-sha-256"]
         create = [program("initdb"), data, *login, "--encoding=UTF8", "--locale=C", "--no-sync"]
         assert self.start("initdb", create, **user).wait() == 0, self.log("initdb").read_text()
         password.unlink()
-        address = ["-h", HOST, "-p", str(self.ports["postgres"]), "-k", ""]
+        with (data / "postgresql.conf").open("a") as settings:
+            settings.write(self.adapted(documented("listen_addresses")))
+        address = ["-p", str(self.ports[5432]), "-k", ""]
         self.start("postgres", [program("postgres"), "-D", data, *address, "-F"], **user)
         self.wait_until("postgres", "ready to accept connections")
         for name in ("dagster", "mlflow"):
             self.sql("postgres", f"CREATE DATABASE {name}")
 
     def sql(self, database, query):
-        command = [program("psql"), "-XAtc", query, self.database(database, "")]
-        return subprocess.run(command, check=True, capture_output=True, text=True).stdout.strip()
+        return self.postgres("psql", database, "-XAtc", query).strip()
+
+    def make_certificate(self):
+        subprocess.run(self.adapted(documented("openssl")), shell=True, check=True, capture_output=True)
 
     def start_redis(self):
-        options = ["--bind", HOST, "--port", str(self.ports["redis"]), "--requirepass", self.password]
-        self.start("redis", [program("redis-server"), *options, "--appendonly", "yes"])
+        (self.scratch / "redis.conf").write_text(self.adapted(documented("bind")))
+        self.start("redis", [program("redis-server"), self.scratch / "redis.conf"])
         self.wait_until("redis", "Ready to accept connections")
 
     def start_mlflow(self):
-        env = QUIET | {
-            "MLFLOW_BACKEND_STORE_URI": self.database("mlflow"),
-            "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
-        }
-        options = ["--host", HOST, "--port", str(self.ports["mlflow"]), "--workers", "1"]
-        artifacts = ["--artifacts-destination", self.scratch / "artifacts"]
-        self.start("mlflow", [sys.executable, "-m", "mlflow", "server", *options, *artifacts], env)
+        *exports, command = self.adapted(documented("export"), quote(self.password, safe="")).splitlines()
+        env = dict(word.split("=", 1) for line in exports for word in shlex.split(line)[1:])
+        self.start("mlflow", [sys.executable, "-m", *shlex.split(command), "--workers", "1"], QUIET | env)
+
+    def start_caddy(self):
+        caddy, typed = program("caddy"), f"{self.password}\n"
+        hashed = subprocess.run([caddy, "hash-password"], input=typed, text=True, capture_output=True).stdout
+        settings = self.adapted(documented("{")).replace("HASH", hashed.strip())
+        (self.scratch / "Caddyfile").write_text(
+            settings.replace("admin off", f"admin off\ndefault_bind {HOST}")
+        )
+        self.start("caddy", [caddy, "run"], dict.fromkeys(("XDG_CONFIG_HOME", "XDG_DATA_HOME"), self.scratch))
+        self.wait_until("caddy", "serving initial configuration")
+
+    def start_ui(self):
+        (line,) = (line for line in documented("set -a").splitlines() if line.startswith("mmm ui"))
+        self.start(
+            "ui", [MMM, "ui", self.folder, *shlex.split(self.adapted(line), comments=True)[3:]], self.env
+        )
 
     def add_worker(self):
         name = f"worker-{len(self.workers) + 1}"
@@ -126,20 +175,24 @@ class Cluster:
         process.wait()
 
     def mlflow(self, path, **query):
-        answer = requests.get(f"{self.env['MLFLOW_TRACKING_URI']}/api/2.0/mlflow/{path}", query, timeout=60)
+        answer = self.http.get(f"{self.url(5443)}/api/2.0/mlflow/{path}", params=query, timeout=60)
         answer.raise_for_status()
         return answer.json()
 
     @property
     def ui(self):
-        return Served(self.started["ui"], self.env["MMM_DAGSTER_URL"], self.env["MLFLOW_TRACKING_URI"])
+        return Served(self.started["ui"], self.url(3443), self.url(5443), self.http)
+
+    def family(self, name):
+        process = self.started[name]
+        return [] if process.poll() is not None else [process, *process.children(recursive=True)]
 
     def stop(self):
         """PostgreSQL is asked, since it would leave shared memory behind if it were killed."""
         for name, process in reversed(self.started.items()):
             if process.poll() is not None:
                 continue
-            family = [process, *process.children(recursive=True)]
+            family = self.family(name)
             if name == "postgres":
                 process.send_signal(signal.SIGQUIT)
                 psutil.wait_procs([process], 20)
@@ -155,10 +208,12 @@ def cluster_on(folder, workers=2):
     with tempfile.TemporaryDirectory() as scratch:
         cluster = Cluster(folder, Path(scratch))
         try:
+            cluster.make_certificate()
             cluster.start_postgres()
             cluster.start_redis()
             cluster.start_mlflow()
-            cluster.start("ui", [MMM, "ui", folder], cluster.env)
+            cluster.start_caddy()
+            cluster.start_ui()
             names = [cluster.add_worker() for _ in range(workers)]
             cluster.wait_until("mlflow", "Application startup complete")
             cluster.wait_until("ui", "Ctrl-C stops everything")

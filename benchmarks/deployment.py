@@ -8,7 +8,7 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from urllib.parse import quote
 
@@ -28,6 +28,7 @@ REAL_SERVERS = (
     "DAGSTER_HOME",
     "MLFLOW_TRACKING_URI",
     "MMM_WEBHOOK",
+    "MMM_PASSWORD",
     "MMM_DAGSTER_URL",
     "MMM_PROJECT",
     "MMM_BROKER_URL",
@@ -145,9 +146,10 @@ class Served:
     process: subprocess.Popen
     dagster: str
     mlflow: str
+    http: requests.Session = field(default_factory=requests.Session)
 
     def graphql(self, query):
-        answer = requests.post(f"{self.dagster}/graphql", json={"query": query}, timeout=120).json()
+        answer = self.http.post(f"{self.dagster}/graphql", json={"query": query}, timeout=120).json()
         assert "errors" not in answer, answer
         return answer["data"]
 
@@ -168,9 +170,11 @@ class Served:
     def compare_in_mlflow(self, page, metric):
         """Open MLflow's comparison of all the project's runs, and read one metric by run name."""
         api = f"{self.mlflow}/api/2.0/mlflow"
-        named = requests.get(f"{api}/experiments/get-by-name", {"experiment_name": "demo"}, timeout=60)
+        named = self.http.get(
+            f"{api}/experiments/get-by-name", params={"experiment_name": "demo"}, timeout=60
+        )
         experiments = [named.json()["experiment"]["experiment_id"]]
-        found = requests.post(f"{api}/runs/search", json={"experiment_ids": experiments}, timeout=60).json()
+        found = self.http.post(f"{api}/runs/search", json={"experiment_ids": experiments}, timeout=60).json()
         runs = [run["info"]["run_id"] for run in found["runs"]]
         page.goto(
             f"{self.mlflow}/#/compare-runs?runs={quote(json.dumps(runs))}&experiments={quote(json.dumps(experiments))}"
@@ -185,15 +189,35 @@ class Served:
         titles = page.locator("tr", has_text="Run Name:").locator("td").all_text_contents()
         return dict(zip(titles, row.all_text_contents(), strict=True))
 
+    def browse_by_name(self, page, experiment, run_id, pictures):
+        """Use both UIs as from another machine: MLflow's search of runs, and a run's log over Dagster's websocket."""
+        dagster, mlflow = (url.replace("127.0.0.1", "main.internal") for url in (self.dagster, self.mlflow))
+        query = {"experiment_name": experiment}
+        found = self.http.get(
+            f"{self.mlflow}/api/2.0/mlflow/experiments/get-by-name", params=query, timeout=60
+        )
+        refused, frames = [], []
+        page.on("response", lambda answer: answer.status in (401, 403) and refused.append(answer.url))
+        page.on("websocket", lambda socket: socket.on("framereceived", lambda frame: frames.append(frame)))
+        with page.expect_response(lambda answer: "runs/search" in answer.url and answer.ok):
+            page.goto(f"{mlflow}/#/experiments/{found.json()['experiment']['experiment_id']}/runs")
+        page.get_by_text("calibrated 20").first.wait_for()
+        page.screenshot(path=pictures / "mlflow.png")
+        page.goto(f"{dagster}/runs/{run_id}")
+        page.get_by_text("RUN_SUCCESS").first.wait_for()
+        wait_for(lambda: page.wait_for_timeout(100) or frames, 60, "the websocket")
+        page.screenshot(path=pictures / "dagster.png")
+        assert refused == []
+
     def interrupt(self):
         self.process.send_signal(signal.SIGINT)
         return self.process.wait(60)
 
 
 @contextmanager
-def served(company):
+def served(company, **env):
     """`mmm ui` on ports that the system picks."""
-    with company.start("ui", "--dagster-port", "0", "--mlflow-port", "0") as process:
+    with company.start("ui", "--dagster-port", "0", "--mlflow-port", "0", env=env) as process:
         try:
             lines = [process.stdout.readline() for _ in range(2)]
             assert all(lines), process.stderr.read()
@@ -203,14 +227,14 @@ def served(company):
 
 
 @contextmanager
-def browser_page():
+def browser_page(**context):
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
         # Only loopback resolves, so the pages can fetch nothing from outside.
-        offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+        offline = "--host-resolver-rules=MAP main.internal 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=[offline])
-        page = browser.new_page(viewport={"width": 1600, "height": 1000})
+        page = browser.new_page(viewport={"width": 1600, "height": 1000}, **context)
         page.set_default_timeout(120_000)
         yield page
         browser.close()

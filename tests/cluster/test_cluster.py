@@ -2,17 +2,21 @@
 
 import os
 import shutil
-import subprocess
 from collections import Counter
+from contextlib import suppress
 from types import SimpleNamespace
 
+import psutil
 import pytest
 import requests
 from celery import Celery
 from filelock import FileLock
+from mmm_assets.cluster import check_broker
 
-from benchmarks.cluster import PATIENCE, cluster_on, program
-from benchmarks.deployment import MMM, Company, brands, isolate, wait_for
+from benchmarks.cluster import PATIENCE, cluster_on
+from benchmarks.deployment import MMM, Company, brands, browser_page, isolate, wait_for
+from mmm_pipeline.config.cluster import broker_url
+from mmm_pipeline.errors import InputError
 from mmm_pipeline.warehouse import decisions, published_run, stored_runs
 
 PROJECTS = 12
@@ -135,7 +139,9 @@ def test_each_project_has_its_own_experiment_with_each_stored_run_once(cluster, 
     for company in folders.companies:
         experiment = cluster.mlflow("experiments/get-by-name", experiment_name=company.folder.name)
         query = {"experiment_ids": [experiment["experiment"]["experiment_id"]]}
-        runs = requests.post(f"{cluster.ui.mlflow}/api/2.0/mlflow/runs/search", json=query, timeout=60).json()
+        runs = cluster.http.post(
+            f"{cluster.ui.mlflow}/api/2.0/mlflow/runs/search", json=query, timeout=60
+        ).json()
         refits = Counter(
             tag["value"] for run in runs["runs"] for tag in run["data"]["tags"] if tag["key"] == "refit"
         )
@@ -173,8 +179,9 @@ def test_no_worker_compiles_the_model_again(cluster, refitted):
     assert "succeeded" in logs and "Compiling the model" not in logs
 
 
-def test_a_worker_refuses_a_pickle(cluster, refitted):
-    with Celery(broker=cluster.env["MMM_BROKER_URL"], set_as_current=False) as sender:
+def test_a_worker_refuses_a_pickle(cluster, refitted, monkeypatch):
+    monkeypatch.setenv("MMM_BROKER_URL", cluster.env["MMM_BROKER_URL"])
+    with Celery(broker=broker_url(), set_as_current=False) as sender:
         sender.send_task("execute_job", queue="dagster", serializer="pickle")
     wait_for(
         lambda: any("Refusing to deserialize" in cluster.log(name).read_text() for name in cluster.workers),
@@ -183,14 +190,61 @@ def test_a_worker_refuses_a_pickle(cluster, refitted):
     )
 
 
-def test_the_password_is_in_no_file_log_or_database(cluster, folders, refitted):
+def test_nothing_answers_without_the_login_or_for_another_site(cluster):
+    for port, path in ((3443, "/graphql"), (5443, "/api/2.0/mlflow/experiments/search")):
+        url, body = cluster.url(port) + path, {"query": "{ version }"} if port == 3443 else {"max_results": 1}
+        assert cluster.http.post(url, json=body, timeout=60).status_code == 200
+        for login in (None, ("mmm", "wrong")):
+            answer = requests.post(url, json=body, auth=login, verify=cluster.certificate, timeout=60)
+            assert answer.status_code == 401
+        foreign = {"Origin": "https://other.example"}
+        assert cluster.http.post(url, json=body, headers=foreign, timeout=60).status_code == 403
+    assert cluster.http.get(f"{cluster.url(3443)}/graphql?query={{version}}", timeout=60).status_code == 403
+    family = [each for name in ("ui", "mlflow") for each in cluster.family(name)]
+    sockets = [each for process in family for each in process.net_connections() if each.status == "LISTEN"]
+    assert {each.laddr.ip for each in sockets} == {"127.0.0.1"}
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not installed")
+def test_both_uis_work_in_a_browser_through_the_login(cluster, folders, refitted, tmp_path):
+    company, login = folders.companies[1], {"username": "mmm", "password": cluster.password}
+    with browser_page(http_credentials=login, ignore_https_errors=True) as page:
+        cluster.ui.browse_by_name(page, company.folder.name, runs_of(cluster, company)[0]["id"], tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda url: url.partition("?")[0], "certificate verify failed"),
+        (lambda url: url.replace("@127.0.0.1", "@localhost"), "mismatch"),
+        (lambda url: url.replace("://:", "://:x"), "invalid username-password"),
+    ],
+    ids=["an unknown certificate", "another host's certificate", "a wrong password"],
+)
+def test_redis_is_refused_with_the_cause(cluster, monkeypatch, change, cause):
+    monkeypatch.setenv("MMM_BROKER_URL", change(cluster.env["MMM_BROKER_URL"]))
+    with pytest.raises(InputError, match=cause) as refusal:
+        check_broker()
+    assert not any(secret in str(refusal.value) for secret in cluster.secrets)
+
+
+def test_a_wrong_login_to_dagster_is_named_and_not_shown(cluster, folders):
+    wrong = {"MMM_DAGSTER_URL": cluster.env["MMM_DAGSTER_URL"].replace("//mmm:", "//mmm:x")}
+    assert cluster.start("wrong", [MMM, "run", folders.companies[1].folder], cluster.env | wrong).wait() == 1
+    assert "refused the login" in cluster.log("wrong").read_text()
+
+
+def test_the_password_is_in_no_file_log_database_or_command_line(cluster, folders, refitted):
     files = [*folders.root.rglob("*"), *cluster.scratch.glob("*.log")]
     files += [path for name in ("artifacts", "appendonlydir") for path in (cluster.scratch / name).rglob("*")]
-    secret = cluster.password.encode()
-    assert [path for path in files if path.is_file() and secret in path.read_bytes()] == []
+    places = {path: path.read_bytes() for path in files if path.is_file()}
     for name in ("dagster", "mlflow"):
-        dump = subprocess.run(
-            [program("pg_dump"), cluster.database(name, "")], check=True, capture_output=True
-        )
-        assert b"brand-01" in dump.stdout and secret not in dump.stdout
-    assert cluster.password not in str(cluster.ui.graphql("{ instance { info } }"))
+        places[name] = cluster.postgres("pg_dump", name).encode()
+        assert b"brand-01" in places[name]
+    places["instance"] = str(cluster.ui.graphql("{ instance { info } }")).encode()
+    for name in cluster.started:
+        for process in cluster.family(name):
+            with suppress(psutil.NoSuchProcess):
+                places[process] = str(process.cmdline()).encode()
+    secrets = [secret.encode() for secret in cluster.secrets]
+    assert [place for place, held in places.items() if any(secret in held for secret in secrets)] == []

@@ -1,6 +1,7 @@
 """When an alert is raised, and when it is sent."""
 
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -39,13 +40,17 @@ class _Webhook:
         return cls(project.settings.name, Outbox(project.state), _chosen(project.settings.gate.webhook))
 
     @classmethod
-    def of_unreadable(cls, folder: Path) -> Self:
-        """A slip elsewhere in mmm.yaml leaves its webhook readable."""
-        typed = None
+    def of_unreadable(cls, folder: Path) -> Self | None:
+        """None if the folder is no project's, or names no webhook. One that cannot be read yet has no `url`."""
+        content, typed = b"", None
         with suppress(InputError, OSError, KeyError, TypeError):
-            values: Any = read_document((folder / SETTINGS_FILE).read_bytes(), SETTINGS_FILE).values
+            content = (folder / SETTINGS_FILE).read_bytes()
+            values: Any = read_document(content, SETTINGS_FILE).values
             typed = values["gate"]["webhook"]
-        return cls(label(folder), Outbox(folder / STATE), _chosen(typed))
+        url = _chosen(typed)
+        if (content or (folder / STATE).is_dir()) and (url or re.search(rb"(?m)^[^#\n]*webhook", content)):
+            return cls(label(folder), Outbox(folder / STATE), url)
+        return None
 
     def alert(self, status: Status, run_id: str | None, reasons: list[str]) -> Alert:
         name, *told = (text.encode(errors="backslashreplace").decode() for text in (self.name, *reasons))
@@ -57,11 +62,12 @@ class _Webhook:
         except OSError:  # The alert may be about this very disk.
             cause = self._attempt(key, alert) if self.url else None
             return cause and f"The alert could neither be stored nor sent to the webhook: {cause}."
-        return self.send() if self.url else None
+        return self.send()
 
     def send(self, only_due: bool = False) -> str | None:
         """Send what waits, and return a notice if some of it still does."""
-        if not any(self.outbox.folder.glob("*.json")):
+        # With no address they stay: a command typed by hand may lack the service's environment.
+        if not (self.url and any(self.outbox.folder.glob("*.json"))):
             return None
         try:
             with self.outbox.sending_lock(0 if only_due else 2 * TIMEOUT_SECONDS):
@@ -83,8 +89,7 @@ class _Webhook:
             self.outbox.note_attempt(key)
         for key, alert in waiting.items():
             try:
-                if self.url:  # With no webhook there is no one to tell.
-                    post(self.url, alert, key)
+                post(self.url, alert, key)
                 self.outbox.finish(key)
             except Refused as error:  # One alert that is refused must not block those after it.
                 cause = str(error)
@@ -121,10 +126,7 @@ def load_or_alert(folder: Path, notify: Callable[[str], None]) -> Project:
     try:
         return load_project(folder)
     except InputError as error:
-        folder = folder.expanduser().absolute()
-        webhook = _Webhook.of_unreadable(folder)
-        # An alert with no address waits for mmm.yaml to be mended, but a mistyped folder gets no files.
-        if (folder / SETTINGS_FILE).exists() or (folder / STATE).exists():
+        if webhook := _Webhook.of_unreadable(folder.expanduser().absolute()):
             alert = webhook.alert("failed", None, list(error.problems))
             if notice := webhook.raise_alert(alert, f"{uuid4()}-failed"):
                 notify(notice)
