@@ -4,30 +4,27 @@ nutpie's own route builds and links the graph in every process, which takes long
 sampling. Here the graph is built inside a Numba overload, which runs only when Numba finds no cached code.
 """
 
-import hashlib
 import json
 import logging
 from collections.abc import Mapping
 from dataclasses import asdict
 from functools import cache
-from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 import numba
 import numpy as np
-from filelock import FileLock
+import scipy
 from numba import carray, types
 from numba.core import cgutils
 from numba.extending import intrinsic, overload
-from platformdirs import user_cache_path
 
 from ..panel import Floats
 from .batches import reuse_memory
+from .code_cache import Signatures, cached_cfuncs
 from .parameters import Structure
 from .schema import INTEGERS, shapes
+from .sources import IMPORTED, require_unchanged
 
-_GRAPH_SOURCES = ("baseline", "convolution", "cosine_transform", "graph", "parameters", "response", "schema")
 _SLOTS = 5  # in the directory, for each array: its address and up to four sizes
 _INNER: Any = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 _DOUBLES = types.CPointer(types.double)
@@ -57,12 +54,11 @@ class Density:
 
 
 @cache
-def callbacks(structure: Structure) -> tuple[Any, Any]:
+def callbacks(structure: Structure) -> tuple[Any, ...]:
     """The two C functions that nutpie calls: the density with its gradient, and the copy of a draw."""
-    sources = b"".join((Path(__file__).parent / f"{name}.py").read_bytes() for name in _GRAPH_SOURCES)
-    libraries = [version(name) for name in ("pymc", "pytensor", "numpy", "scipy", "rocket-fft")]
-    # Numba files cached code under the closure's values, so the key names all that the code depends on.
-    key = json.dumps([asdict(structure), libraries, hashlib.sha256(sources).hexdigest()])
+    # A notebook may have imported these libraries before this package, and before they were upgraded.
+    loaded = [library.__version__ for library in (numba, np, scipy)]
+    key = json.dumps([asdict(structure), IMPORTED, loaded])
     entries = len(shapes(structure))
 
     def density(size: int, point: Any, gradient: Any, value: Any, directory: Any) -> int:
@@ -82,13 +78,12 @@ def callbacks(structure: Structure) -> tuple[Any, Any]:
             draw[i] = point[i]
         return 0
 
-    # Numba's cache index is not safe under two writers, and the second would only repeat the work.
-    with FileLock(user_cache_path("mmm-pipeline", ensure_exists=True) / "compile.lock"):
-        size, data = types.uint64, types.voidptr
-        return (
-            numba.cfunc(types.int64(size, _DOUBLES, _DOUBLES, _DOUBLES, data), cache=True)(density),
-            numba.cfunc(types.int64(size, size, _DOUBLES, _DOUBLES, data), cache=True)(copy),
-        )
+    size, data = types.uint64, types.voidptr
+    signatures: Signatures = {
+        density: types.int64(size, _DOUBLES, _DOUBLES, _DOUBLES, data),
+        copy: types.int64(size, size, _DOUBLES, _DOUBLES, data),
+    }
+    return cached_cfuncs(key, signatures)
 
 
 def _evaluate(key: str, point: Any, directory: Any) -> Any:
@@ -97,11 +92,16 @@ def _evaluate(key: str, point: Any, directory: Any) -> Any:
 
 @overload(_evaluate, prefer_literal=True, jit_options=_INNER)
 def _compile(key, point, directory):  # type: ignore[no-untyped-def]
+    require_unchanged()
     logging.getLogger(__name__).warning("Compiling the model. This takes about a minute, and is done once.")
+    import pytensor
+
     from .graph import density_function
 
     structure = Structure(**json.loads(key.literal_value)[0])
-    function = numba.njit(density_function(structure).py_func, **_INNER)
+    # PyTensor's own cache of the parts has neither a checksum nor a lock.
+    with pytensor.config.change_flags(numba__cache=False):
+        function = numba.njit(density_function(structure).py_func, **_INNER)
     read = _reader(structure)
     return lambda key, point, directory: function(point, *read(directory))
 
