@@ -4,6 +4,7 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from pathlib import Path
 
 STATE = ".mmm"
@@ -49,6 +50,23 @@ def move_into_place(source: Path, target: Path) -> None:
             _flush(path)
     source.replace(target)
     _flush(target.parent)
+
+
+def set_aside(path: Path, state: Path, *, leave: bool = False) -> Path | None:
+    """Keep a damaged file or folder under the state folder, so that mending it loses nothing.
+
+    With `leave`, the file also stays where it is, until its successor takes the name. None if it is missing.
+    """
+    if not path.exists():
+        return None
+    kept = damaged_folder(state) / f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}-{path.name}"
+    make_folder(kept.parent)
+    (shutil.copy2 if leave else shutil.move)(path, kept)
+    return kept
+
+
+def damaged_folder(state: Path) -> Path:
+    return state / "damaged"
 
 
 def remove(path: Path) -> None:

@@ -10,10 +10,10 @@ import pandas as pd
 from .analysis.plan import Plan, complete_rules, describe, frontier_table, scenario_plan, with_baseline_read
 from .config import Project, load_project
 from .config.plan import margin_problem
-from .errors import InputError, suggest
-from .model import Fit
+from .errors import DamagedFile, InputError, suggest
 from .results import Check, Findings
 from .warehouse import published_run
+from .warehouse.releases import missing_run_message, published_id
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,10 +70,12 @@ def what_if(folder: str | Path = ".", scenario: str | None = None, **changes: An
     if problem := margin_problem(changes.get("margin"), project.settings.outcome_kind):
         raise InputError(f"margin: {problem}.")
     if (run := published_run(project)) is None:
+        if run_id := published_id(project):
+            raise DamagedFile(missing_run_message(project, run_id))
         raise InputError(
             f"{project.folder}: no run has been published, so there is no fit to ask. Run: mmm run"
         )
-    fit = Fit.load(run.posterior("calibrated"))
+    fit = run.fit("calibrated")
     steps = [scenarios[scenario], changes] if scenario is not None else [changes]
     steps = [with_baseline_read(step, project.folder, fit.panel) for step in steps]
     rules = complete_rules(project, fit.panel, run.table("anchors"))

@@ -55,22 +55,31 @@ def run_with_progress(project: Project, as_of: date | None = None) -> "Outcome":
 
 @contextmanager
 def storage_faults() -> Iterator[None]:
-    """A full or read-only disk gets a message and exit code 1, since the input is not at fault."""
+    """A full, read-only or failing disk gets a message and exit code 1, since the input is not at fault."""
     try:
         yield
     except InputError:
         raise
     except Exception as error:
-        cause: BaseException | None = error
-        while cause and not isinstance(cause, OSError | sqlite3.OperationalError):
-            cause = cause.__cause__ or cause.__context__
-        if cause is None:
+        fault = next(
+            (each for each in _causes(error) if isinstance(each, OSError | sqlite3.OperationalError)), None
+        )
+        if fault is None:
             raise
-        err.print(f"The project folder cannot be written: {cause}", style="red")
+        err.print(f"A file of the project cannot be written or read: {fault}", style="red")
         err.print(
-            "out/latest/ is still one whole run. Check the disk's free space and permissions, and try again."
+            "out/latest/ is unharmed by this. Check the disk's free space and permissions, and try again."
         )
         raise typer.Exit(1) from None
+
+
+def _causes(error: BaseException | None) -> list[BaseException]:
+    """The error and those behind it. An error that is raised again from its own wrapper makes them a ring."""
+    chain: list[BaseException] = []
+    while error is not None and not any(error is each for each in chain):
+        chain.append(error)
+        error = error.__cause__ or error.__context__
+    return chain
 
 
 @contextmanager

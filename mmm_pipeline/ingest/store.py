@@ -1,10 +1,4 @@
-"""Every load on record, as immutable Parquet under the project's state folder.
-
-raw/v1/rows/<digest>.parquet        the figures of one version of one file
-raw/v1/weekly/<load>.parquet        what a load came to by week
-raw/v1/restatements/<load>.parquet  where that differs from the load before
-raw/v1/loads/<load>.parquet         the file versions of a load; written last, so it marks a whole one
-"""
+"""Every load on record, as immutable Parquet under the project's state folder."""
 
 import hashlib
 from collections.abc import Iterable, Iterator
@@ -16,73 +10,85 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
-from filelock import FileLock
 
 from ..config import Project
 from ..config.sources import SpendSource
 from ..results import Check, Findings
 from ..tables import Column
+from . import raw_files
 from .measures import Loaded
+from .raw_files import LOAD_FOLDERS, condition, raw_folder, raw_path
 from .reading import Reading
 from .reconcile import reconciliation, reconciliation_check
 from .wording import amount, counted, listing
 
 _KEYS = ["week", "geo", "measure", "name"]
-_FOLDERS = ("rows", "loads", "weekly", "restatements")
 _BATCH_ROWS = 500_000
 
 
 def raw_views(project: Project) -> dict[str, Path]:
     """For each view of the record, the folder that holds its Parquet files."""
-    folders = {f"raw_{name}": _root(project) / name for name in _FOLDERS}
+    folders = {f"raw_{name}": raw_folder(project, name) for name in ("rows", *LOAD_FOLDERS)}
     return {name: folder for name, folder in folders.items() if any(folder.glob("*.parquet"))}
 
 
 def record_load(project: Project, reading: Reading) -> Findings:
     """Stores what is new. Loading the same files again writes nothing and gives the same findings."""
-    root = _root(project)
-    for name in _FOLDERS:
-        (root / name).mkdir(parents=True, exist_ok=True)
-    with FileLock(root / "lock"), ThreadPoolExecutor(1) as pool:
+    with raw_files.raw_lock(project), ThreadPoolExecutor(1) as pool:
         reconciling = pool.submit(reconciliation, reading)
-        load = _store(root, reading, datetime.now(UTC))
+        last = raw_files.loads(project)[-1:]
+        load = _store(project, reading, datetime.now(UTC))
+        earlier = (raw_path(project, folder, name) for name in last for folder in LOAD_FOLDERS)
+        lost = [raw_files.give_up(project, path) for path in earlier if condition(path) == "damaged"]
     restated = (
-        pq.read_table(root / "restatements" / f"{load}.parquet")
-        .drop_columns(["load", "loaded_at"])
-        .to_pandas()
+        pq.read_table(raw_path(project, "restatements", load)).drop_columns(["load", "loaded_at"]).to_pandas()
     )
     totals = reconciling.result()
     return Findings(
         {"restatements": restated, "reconciliation": totals},
-        (reconciliation_check(reading, totals), _restatement_check(restated)),
+        (reconciliation_check(reading, totals), _restatement_check(restated, lost)),
     )
 
 
-def _root(project: Project) -> Path:
-    return project.state / "raw" / "v1"
+def restore(project: Project, reading: Reading) -> None:
+    """Write again any damaged file that these data make, but record no new load. Call with `raw_lock` held."""
+    _store(project, reading, datetime.now(UTC), mending=True)
 
 
-def _store(root: Path, reading: Reading, now: datetime) -> str:
+def _store(project: Project, reading: Reading, now: datetime, *, mending: bool = False) -> str:
+    """Write those of the load's files that are not there whole, and return its name."""
     files = pd.DataFrame(
-        entry for loaded in reading.weekly for entry in _store_rows(root / "rows", loaded, now)
+        entry for loaded in reading.weekly for entry in _store_rows(project, loaded, now, quick=not mending)
     )
     weekly = _weekly_frame(reading)
     hashed = pd.util.hash_pandas_object(weekly, index=False).to_numpy()
     content = _digest([" ".join(files["digest"]).encode(), hashed])
-    latest = max((path.stem for path in (root / "loads").glob("*.parquet")), default=None)
-    if latest and latest.endswith(content):
-        return latest
-    load = f"{int(latest.partition('-')[0]) + 1 if latest else 1:06}-{content}"
-    before = pq.read_table(root / "weekly" / f"{latest}.parquet").to_pandas() if latest else weekly
-    frames = {"weekly": weekly, "restatements": _restatements(before, weekly), "loads": files}
+    earlier = raw_files.loads(project)
+    if earlier and earlier[-1].endswith(content):
+        load = earlier.pop()
+    else:
+        load = f"{int(earlier[-1].partition('-')[0]) + 1 if earlier else 1:06}-{content}"
+        if mending:
+            return load
+    frames = {
+        "weekly": lambda: weekly,
+        "restatements": lambda: _restatements(_last_weekly(project, earlier, weekly), weekly),
+        "loads": lambda: files,
+    }
     for folder, frame in frames.items():
-        table = pa.Table.from_pandas(frame, preserve_index=False).replace_schema_metadata()
-        stamp = _stamp(len(table), now, load=load)
-        _write(
-            root / folder / f"{load}.parquet",
-            [pa.table(stamp | dict(zip(table.column_names, table.columns, strict=True)))],
-        )
+        if condition(path := raw_path(project, folder, load)) != "whole":
+            table = pa.Table.from_pandas(frame(), preserve_index=False)
+            columns = dict(zip(table.column_names, table.columns, strict=True))
+            raw_files.write(project, path, [pa.table(_stamp(len(table), now, load=load) | columns)])
     return load
+
+
+def _last_weekly(project: Project, loads: list[str], otherwise: pd.DataFrame) -> pd.DataFrame:
+    """The weekly figures of the newest of these loads that still has them."""
+    for load in reversed(loads):
+        if condition(path := raw_path(project, "weekly", load)) == "whole":
+            return pq.read_table(path).to_pandas()
+    return otherwise
 
 
 def _stamp(length: int, now: datetime, **texts: str) -> dict[str, pa.Array]:
@@ -100,19 +106,9 @@ def _digest(parts: Iterable[bytes | np.ndarray]) -> str:
     return digest.hexdigest()[:20]
 
 
-def _write(path: Path, batches: Iterable[pa.Table]) -> None:
-    partial, remaining = path.with_suffix(".partial"), iter(batches)
-    first = next(remaining)
-    repetitive = [name for name in first.column_names if name not in ("row", "value")]
-    options = {"use_dictionary": repetitive, "write_statistics": ["date"], "write_batch_size": 2**16}
-    with pq.ParquetWriter(partial, first.schema, store_schema=False, **options) as writer:
-        writer.write_table(first)
-        for batch in remaining:
-            writer.write_table(batch)
-    partial.replace(path)
-
-
-def _store_rows(folder: Path, loaded: Loaded, now: datetime) -> Iterator[dict[str, str | int]]:
+def _store_rows(
+    project: Project, loaded: Loaded, now: datetime, *, quick: bool
+) -> Iterator[dict[str, str | int]]:
     table, source = loaded.rows.table, loaded.rows.source
     named = {"geo": source.geo, "label": source.channel_column if isinstance(source, SpendSource) else None}
     edges = np.searchsorted(table.file_of, np.arange(len(table.files) + 1, dtype=table.file_of.dtype))
@@ -135,11 +131,9 @@ def _store_rows(folder: Path, loaded: Loaded, now: datetime) -> Iterator[dict[st
                 *(measure.values[own] for measure in loaded.measures),
             ]
         )
-        if not (path := folder / f"{digest}.parquet").exists():
-            _write(
-                path,
-                _batches(loaded, own, labels, now, {"digest": digest, "source": loaded.key, "file": file}),
-            )
+        if condition(path := raw_path(project, "rows", digest), quick=quick) != "whole":
+            texts = {"digest": digest, "source": loaded.key, "file": file}
+            raw_files.write(project, path, _batches(loaded, own, labels, now, texts))
         yield {"source": loaded.key, "file": file, "digest": digest, "rows": int(stop - start)}
 
 
@@ -195,7 +189,7 @@ def _restatements(before: pd.DataFrame, after: pd.DataFrame) -> pd.DataFrame:
     return changed.assign(change=changed["current"] - changed["previous"])
 
 
-def _restatement_check(restated: pd.DataFrame) -> Check:
+def _restatement_check(restated: pd.DataFrame, lost: list[str]) -> Check:
     changes = [
         f"{kind if kind == name else f'{kind} of {name}'} in {counted(own['week'].nunique(), 'week')} from "
         f"{own['week'].min():%Y-%m-%d} ({amount(own['previous'].sum())} to {amount(own['current'].sum())})"
@@ -204,4 +198,4 @@ def _restatement_check(restated: pd.DataFrame) -> Check:
     found = (
         f"Restated since the last load: {listing(changes)}. The new figures are used; the old stay on record."
     )
-    return Check.of("restatements", [found] if changes else [], "No earlier figure has changed.")
+    return Check.of("restatements", [found, *lost] if changes else lost, "No earlier figure has changed.")

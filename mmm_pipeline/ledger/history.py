@@ -1,19 +1,18 @@
 """Every revision ever seen, in a file of JSON lines that only grows."""
 
 import json
-import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass
 from datetime import UTC, date, datetime
-from pathlib import Path
 from typing import Literal
 
 import pandas as pd
-from filelock import FileLock
 
+from .. import locks
 from ..config import Project
-from ..errors import InputError
+from ..errors import DamagedFile, InputError
+from ..journal import Journal
 from .columns import DEFAULTS, Fields, cell_text
 from .rows import Row
 
@@ -34,17 +33,12 @@ class Entry:
 
 
 def read_history(project: Project) -> list[Entry]:
-    path = _path(project)
-    entries = []
-    for line in path.read_bytes().splitlines() if path.exists() else ():
-        try:
-            stored = json.loads(line)
-        except ValueError:
-            continue  # A line that a crash cut short. Its row is logged again.
-        if stored["format"] > FORMAT:
-            raise InputError(f"{path}: a later release wrote this history. Upgrade mmm-pipeline.")
-        entries.append(Entry(*(stored[name] for name in ("seen", "event", "id", "revision", "fields"))))
-    return entries
+    return anchor_journal(project).entries()
+
+
+def anchor_journal(project: Project) -> Journal[Entry]:
+    """Lenient, because a crash could cut a line short in the first release. Its row is logged again."""
+    return Journal(project.state / "anchors.jsonl", project.out / ".anchors.copy.jsonl", _parse, lenient=True)
 
 
 def history_table(project: Project) -> pd.DataFrame:
@@ -108,8 +102,8 @@ def record(
                 start, end = map(str, periods[row.id])
                 fields: Fields = {"estimate": row.fields["estimate"], "start": start, "end": end}
                 entries.append(Entry(now, "first use", row.id, row.revision, fields))
-        if entries:
-            _append(_path(project), entries)
+        lines = (json.dumps({"format": FORMAT, **asdict(entry)}).encode() for entry in entries)
+        anchor_journal(project).append(lines, project.state)
 
 
 def removed(project: Project, history: Iterable[Entry], rows: Iterable[Row]) -> list[Entry]:
@@ -118,11 +112,8 @@ def removed(project: Project, history: Iterable[Entry], rows: Iterable[Row]) -> 
     return [entry for name, entry in latest_entries(history).items() if name not in present]
 
 
-@contextmanager
-def locked(project: Project) -> Iterator[None]:
-    project.state.mkdir(exist_ok=True)
-    with FileLock(project.state / "anchors.lock", is_singleton=True):
-        yield
+def locked(project: Project) -> AbstractContextManager[None]:
+    return locks.locked(project.state / "anchors.lock", "Another command is changing the anchors.")
 
 
 def _change(name: str, old: Fields, new: Fields) -> str:
@@ -130,14 +121,11 @@ def _change(name: str, old: Fields, new: Fields) -> str:
     return f"{name}: {before} -> {after}" if old else f"{name}: {after}"
 
 
-def _path(project: Project) -> Path:
-    return project.state / "anchors.jsonl"
-
-
-def _append(path: Path, entries: Sequence[Entry]) -> None:
-    torn = path.exists() and path.read_bytes()[-1:] not in (b"", b"\n")
-    lines = (json.dumps({"format": FORMAT, **asdict(entry)}) + "\n" for entry in entries)
-    with path.open("a", encoding="ascii", newline="\n") as file:
-        file.write("\n" * torn + "".join(lines))
-        file.flush()
-        os.fsync(file.fileno())
+def _parse(line: bytes, place: str) -> Entry:
+    try:
+        stored = json.loads(line)
+        if stored["format"] > FORMAT:
+            raise InputError(f"{place}: a later release wrote this history. Upgrade mmm-pipeline.")
+        return Entry(*(stored[name] for name in ("seen", "event", "id", "revision", "fields")))
+    except (ValueError, KeyError, TypeError):
+        raise DamagedFile(f"{place} is damaged.") from None

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from ..anchors import Anchor
 from ..config.model import ModelSettings
-from ..errors import InputError
+from ..errors import DamagedFile, InputError
 from ..panel import Panel
 from .design import Design
 from .diagnostics import Diagnostics
@@ -62,9 +62,20 @@ def save(fit: "Fit", path: Path) -> None:
     Path(path).write_bytes(xr.DataTree.from_dict(groups).to_netcdf(engine="h5netcdf"))
 
 
+def _opened(path: Path) -> xr.DataTree:
+    try:
+        return xr.open_datatree(path, engine="h5netcdf")
+    except OSError as error:
+        if error.errno:  # HDF5 gives no number to a fault in the file's own contents.
+            raise
+        raise DamagedFile(
+            f"{path} is damaged, or is not a saved fit. If it belongs to a stored run, `mmm sync` fits it again."
+        ) from error
+
+
 def load(path: Path) -> dict[str, Any]:
     """The fields of the stored Fit."""
-    with xr.open_datatree(path, engine="h5netcdf") as tree:
+    with _opened(path) as tree:
         if tree.attrs["format"] > FORMAT:
             raise InputError(
                 f"{path} was written by a later release (format {tree.attrs['format']}). Upgrade to read it."

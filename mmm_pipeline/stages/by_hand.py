@@ -6,17 +6,28 @@ from dataclasses import replace
 from typing import Literal
 
 from ..config import Project
-from ..errors import InputError
+from ..errors import DamagedFile, InputError
 from ..ingest import raw_views
 from ..results import Findings
 from ..tracking import Tracker, enqueue
 from ..tracking.claims import claim_name
-from ..warehouse import StoredRun, decisions, find_run, project_lock, publish, published_run, stored_run
-from ..warehouse.releases import PUBLISHING, link_latest, publication_history
+from ..warehouse import (
+    StoredRun,
+    decisions,
+    find_run,
+    project_lock,
+    publish,
+    published_run,
+    stored_run,
+    stored_runs,
+)
+from ..warehouse.integrity import can_be_compared_with
+from ..warehouse.releases import PUBLISHING, publication_history, published_id
 from ..warehouse.views import update_views
 from .pipeline import run_all
 from .refit import Outcome
 from .release import INPUT_STAGES, prune
+from .repair import mend_everything, mend_records, mend_run
 from .session import open_refit
 from .triggers import last_judged_run
 
@@ -41,8 +52,8 @@ def roll_back(project: Project, name: str | None, reason: str, notify: Notify) -
                 raise InputError(
                     f"Run {run.id} was never published. `mmm release --run {run.id}` publishes it."
                 )
-        elif len(history := publication_history(project, 2)) == 2:
-            run = history[1]
+        elif earlier := [run for run in publication_history(project, 2) if run.id != published_id(project)]:
+            run = earlier[0]
         else:
             raise InputError("No earlier published run is stored, so there is nothing to roll back to.")
         return _publish_by_hand(project, run, "rolled back", reason, notify)
@@ -51,25 +62,32 @@ def roll_back(project: Project, name: str | None, reason: str, notify: Notify) -
 def prune_posteriors(project: Project, keep: int, notify: Notify) -> list[str]:
     with project_lock(project, notify):
         claim_name(project)  # Refused now, and not once the change is made.
+        mend_records(project, notify)
         pruned = prune(project, keep)
         _catch_up(project, notify)
     return pruned
 
 
 def sync(project: Project, notify: Notify) -> bool:
-    """Bring out/latest, DuckDB and MLflow in step with the stored runs. False if one could not be reached."""
+    """Mend what is damaged, and bring DuckDB and MLflow in step with the stored runs. False if all is not well."""
     with project_lock(project, notify):
-        return _catch_up(project, notify)
+        losses = mend_everything(project, notify)
+        for loss in losses:
+            notify(loss)
+        return _catch_up(project, notify) and not losses
 
 
 def rebuild(project: Project, original: StoredRun, notify: Notify) -> Outcome:
     """Fit a past run again from its stored settings, panel and anchors. No data file is read."""
-    now = project.settings
+    with project_lock(project, notify):
+        mend_run(project, original, notify, pages=False)
+    original, now = StoredRun(original.folder), project.settings
     settings = original.settings().model_copy(update={"name": now.name, "tracking": now.tracking})
     with open_refit(replace(project, settings=settings), notify=notify) as refit:
         record = original.record
         refit.rebuilds, refit.as_of = original, record.as_of
-        refit.previous = stored_run(project, record.compared_with)
+        previous = stored_run(project, record.compared_with)
+        refit.previous = previous if previous and can_be_compared_with(previous) else None
         refit.panel, refit.anchors = original.panel(), original.anchors()
         refit.ledger_fingerprint, refit.notices = record.ledger_fingerprint, list(record.notices)
         refit.found = dict.fromkeys(INPUT_STAGES, Findings()) | {INPUT_STAGES[0]: original.input_findings()}
@@ -84,6 +102,9 @@ def _publish_by_hand(
     if run == published_run(project):
         raise InputError(f"Run {run.id} is the published one already.")
     claim_name(project)  # Refused now, and not once the change is made.
+    mend_records(project, notify)
+    if loss := mend_run(project, run, notify):
+        raise DamagedFile(loss)
     enqueue(project, run.id)
     publish(project, run, reason, action, getpass.getuser())
     _catch_up(project, notify)
@@ -91,9 +112,8 @@ def _publish_by_hand(
 
 
 def _catch_up(project: Project, notify: Notify) -> bool:
-    link_latest(project)
     notices = []
-    if runs := {run for run in (published_run(project), last_judged_run(project)) if run}:
+    if (runs := stored_runs(project)) and decisions(project):
         tables = {name for run in runs for name in run.table_names}
         notices.append(update_views(project, tables, raw_views(project)))
     if project.settings.tracking.mlflow:

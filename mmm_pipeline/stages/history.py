@@ -1,12 +1,15 @@
 """The stages that set this run beside earlier ones. Each reads only a few, however many are stored."""
 
+from contextlib import suppress
 from importlib.metadata import version
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from ..errors import DamagedFile
 from ..results import Findings
 from ..warehouse import StoredRun, stored_run
+from .damage import comparison_checks
 from .refit import Refit
 
 if TYPE_CHECKING:
@@ -25,12 +28,13 @@ def changes(refit: Refit) -> Findings:
 
     basis = Basis(refit.panel, refit.anchors, refit.settings, version("mmm-pipeline"))
     now = Solved(basis, refit.fits["calibrated"], planned(refit.tables["plan"]))
+    damage = Findings(checks=() if refit.rebuilds else comparison_checks(refit.project, refit.previous))
     if (run := refit.previous) is None:
-        return changes_findings(None, now)
+        return Findings.join([damage, changes_findings(None, now)])
     anchors, settings = run.anchors(), run.settings()
     fit = _stored_fit(refit, run) or fit_model(run.panel(), settings.model, anchors, calibrated=True)
     before = Solved(Basis(fit.panel, anchors, settings, run.record.version), fit, planned(run.table("plan")))
-    return changes_findings(before, now)
+    return Findings.join([damage, changes_findings(before, now)])
 
 
 def track_record(refit: Refit) -> Findings:
@@ -49,9 +53,8 @@ def track_record(refit: Refit) -> Findings:
 
 
 def _stored_fit(refit: Refit, run: StoredRun) -> "Fit | None":
-    """None once its posterior has been pruned."""
-    from ..model import Fit
-
-    if run.id not in refit.earlier_fits and run.posterior("calibrated").exists():
-        refit.earlier_fits[run.id] = Fit.load(run.posterior("calibrated"))
+    """None once its posterior has been pruned, or while it is damaged."""
+    if run.id not in refit.earlier_fits:
+        with suppress(DamagedFile):
+            refit.earlier_fits[run.id] = run.fit("calibrated")
     return refit.earlier_fits.get(run.id)

@@ -7,10 +7,12 @@ from datetime import date
 from ..config import Project
 from ..config.portfolio import remember_link
 from ..tracking import Tracker
-from ..warehouse import Draft, StoredRun, project_lock, published_run, stored_runs
+from ..warehouse import Draft, StoredRun, project_lock, stored_run, stored_runs
 from ..warehouse.failures import record_failure
-from ..warehouse.releases import decisions, link_latest
+from ..warehouse.integrity import can_be_compared_with
+from ..warehouse.releases import decisions, published_ids
 from .refit import Refit
+from .repair import mend_published_run, mend_records
 from .webhook import call_webhook
 
 
@@ -36,7 +38,8 @@ def open_refit(
             for crashed in Draft.abandoned(project):
                 crashed.discard()
                 tell(call_webhook(project, "failed", crashed.id, ["Its process was killed before the end."]))
-            link_latest(project)
+            mend_records(project, tell)
+            tell(mend_published_run(project, tell))
             refit = Refit(project, Draft.start(project), _run_before(project, as_of), tracker, as_of)
             stack.callback(refit.draft.discard)
             yield refit
@@ -48,13 +51,18 @@ def open_refit(
 
 
 def _run_before(project: Project, as_of: date | None) -> StoredRun | None:
-    """The published run, or for a date in the past, the last sound run that knew no more than that."""
+    """The published run, or for a date in the past, the last sound run that knew no more than that.
+
+    One that is damaged gives way to the one before it, and `comparison_checks` then says so.
+    """
     if as_of is None:
-        return published_run(project)
+        runs = (stored_run(project, run_id) for run_id in published_ids(project))
+        return next((run for run in runs if run and can_be_compared_with(run)), None)
     sound = {decision.run_id for decision in decisions(project) if decision.action != "held"}
     earlier = [
         run
         for run in stored_runs(project)
         if run.id in sound and run.record.known_on < as_of and not run.record.rebuilds
     ]
-    return max(reversed(earlier), key=lambda run: run.record.known_on, default=None)
+    earlier.sort(key=lambda run: run.record.known_on)
+    return next(filter(can_be_compared_with, reversed(earlier)), None)

@@ -9,14 +9,15 @@ import pandas as pd
 
 from ..config import Project, load_project
 from ..config.portfolio import label
-from ..errors import InputError
+from ..errors import DamagedFile, InputError
 from ..tracking.claims import name_problem
 from ..warehouse import Draft, decisions, published_run
 from ..warehouse.failures import last_failure
 from ..warehouse.lock import is_locked
+from .damage import damage_in
 from .triggers import freshness_check
 
-TROUBLE = ("failed", "bad input", "held")
+TROUBLE = ("failed", "bad input", "damaged", "held")
 STATES = (*TROUBLE, "running", "not run", "published")
 
 
@@ -47,6 +48,10 @@ def status_of(folder: Path) -> Status:
             late = freshness_check(week + timedelta(days=6), project.settings).status != "pass"
             status = replace(status, published_run=run.id, last_week=week, late=late)
         state, detail = _state(project)
+        if state != "running" and (damage := damage_in(project)):
+            state, detail = (state, f"{detail} {damage}") if state in TROUBLE else ("damaged", damage)
+    except DamagedFile as error:
+        state, detail = "damaged", str(error)
     except (InputError, OSError) as error:
         state, detail = "bad input" if isinstance(error, InputError) else "failed", str(error)
     text = " ".join(detail.encode(errors="backslashreplace").decode().split())

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Self
 from ..anchors import Anchor
 from ..config import Project, Settings
 from ..files import move_into_place, remove
+from .checksums import write_checksums
 from .runs import ANCHORS_JSON, RunFolder, RunRecord, StoredRun, runs_folder
 
 if TYPE_CHECKING:
@@ -57,11 +58,12 @@ class Draft(RunFolder):
         }
         self.input("findings.json").write_text(json.dumps(index, indent=1), encoding="utf-8")
         self.input("settings.json").write_text(settings.model_dump_json(indent=1), encoding="utf-8")
-        self.input("anchors.json").write_bytes(ANCHORS_JSON.dump_json(anchors, indent=1))
-        # Rendered in memory, because HDF5 can crash the process when the disk fills under it.
-        self.input("panel.nc").write_bytes(panel.to_dataset().to_netcdf(engine="h5netcdf"))
+        self.input("anchors.json").write_bytes(anchors_bytes(anchors))
+        self.input("panel.nc").write_bytes(panel_bytes(panel))
 
     def seal(self, project: Project, record: RunRecord) -> StoredRun:
+        parts = (path for path in self.folder.rglob("*.*") if path.name != "run.json")
+        write_checksums(self.folder, parts)
         (self.folder / "run.json").write_text(record.model_dump_json(indent=1), encoding="utf-8")
         runs_folder(project).mkdir(exist_ok=True)
         move_into_place(self.folder, runs_folder(project) / self.id)
@@ -69,6 +71,15 @@ class Draft(RunFolder):
 
     def discard(self) -> None:
         remove(self.folder)
+
+
+def anchors_bytes(anchors: tuple[Anchor, ...]) -> bytes:
+    return ANCHORS_JSON.dump_json(anchors, indent=1)
+
+
+def panel_bytes(panel: "Panel") -> bytes:
+    # Rendered in memory, because HDF5 can crash the process when the disk fills under it.
+    return bytes(panel.to_dataset().to_netcdf(engine="h5netcdf"))
 
 
 def _drafts_folder(project: Project) -> Path:

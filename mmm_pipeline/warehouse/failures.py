@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from ..config import Project
-from ..errors import InputError
+from ..errors import DamagedFile, InputError
 from ..files import write_text
 from .runs import Stored, read_stored
 
@@ -31,7 +31,15 @@ def record_failure(project: Project, error: Exception) -> None:
 
 def last_failure(project: Project) -> Failure | None:
     path = _path(project)
-    return read_stored(Failure, path.read_bytes(), str(path)) if path.exists() else None
+    if not path.exists():
+        return None
+    try:
+        return read_stored(Failure, path.read_bytes(), str(path))
+    except DamagedFile:
+        written = datetime.fromtimestamp(path.stat().st_mtime, UTC)
+        return Failure(
+            failed_at=written, bad_input=False, reason=f"The cause is lost: {path} is damaged. Run again."
+        )
 
 
 def _path(project: Project) -> Path:

@@ -5,14 +5,15 @@ The record is the truth and `out/latest` follows it, so a crash between the two 
 
 from collections.abc import Collection
 from datetime import UTC, datetime
+from functools import partial
 from itertools import islice
-from pathlib import Path
 from typing import Literal
 
 from ..config import Project
 from ..errors import InputError
-from ..files import remove, replacing, write_text
-from .runs import Stored, StoredRun, read_stored, stored_run
+from ..files import remove, replacing
+from ..journal import Journal
+from .runs import Stored, StoredRun, read_stored, runs_folder, stored_run
 
 type Action = Literal["published", "held", "archived", "released", "rolled back"]
 
@@ -32,28 +33,55 @@ class Decision(Stored):
 
 def decisions(project: Project) -> list[Decision]:
     """Oldest first."""
-    path = _record_file(project)
-    lines = path.read_bytes().splitlines() if path.exists() else []
-    return [
-        read_stored(Decision, line, f"{path}, line {n}") for n, line in enumerate(lines, 1) if line.strip()
-    ]
+    return release_journal(project).entries()
 
 
-def published_run(project: Project) -> StoredRun | None:
-    """The run that `out/latest` stands for."""
-    return next(iter(publication_history(project, 1)), None)
+def release_journal(project: Project) -> Journal[Decision]:
+    parse = partial(read_stored, Decision, remedy="Restore the file from a backup, or delete that line.")
+    return Journal(project.out / "releases.jsonl", project.state / "releases.copy.jsonl", parse)
 
 
-def publication_history(project: Project, count: int) -> list[StoredRun]:
+def published_ids(project: Project) -> list[str]:
     """The published run and those before it, newest first. Runs that a rollback withdrew are left out."""
+    record = decisions(project)
     standing: list[str] = []
-    for decision in decisions(project):
+    for decision in record:
         if decision.action == "rolled back" and decision.run_id in standing:
             del standing[standing.index(decision.run_id) + 1 :]
         elif decision.action in PUBLISHING:
             standing.append(decision.run_id)
-    still_stored = filter(None, (stored_run(project, run_id) for run_id in reversed(standing)))
-    return list(islice(still_stored, count))
+    # The link moves only after the record, so it names an unknown run only if the record has lost lines.
+    linked = latest.readlink().name if (latest := project.out / "latest").is_symlink() else None
+    if (
+        linked
+        and all(each.run_id != linked for each in record)
+        and (not standing or stored_run(project, linked))
+    ):
+        standing.append(linked)
+    return standing[::-1]
+
+
+def published_id(project: Project) -> str | None:
+    return next(iter(published_ids(project)), None)
+
+
+def published_run(project: Project) -> StoredRun | None:
+    """The run that `out/latest` stands for. If its folder is gone, no earlier run takes its place unasked."""
+    return stored_run(project, published_id(project))
+
+
+def publication_history(project: Project, count: int) -> list[StoredRun]:
+    """The first `count` of `published_ids` that are still stored."""
+    return list(
+        islice(filter(None, (stored_run(project, run_id) for run_id in published_ids(project))), count)
+    )
+
+
+def missing_run_message(project: Project, run_id: str) -> str:
+    return (
+        f"The published run cannot be read: {runs_folder(project) / run_id / 'run.json'} is missing or damaged. "
+        "Restore the run's folder from a backup, or publish another run with `mmm run` or `mmm rollback`."
+    )
 
 
 def judged_in(project: Project, dagster_run_ids: Collection[str]) -> list[tuple[StoredRun, Action]]:
@@ -70,9 +98,7 @@ def record_decision(
     new = Decision(
         decided_at=datetime.now(UTC), run_id=run.id, action=action, decided_by=decided_by, reason=reason
     )
-    write_text(
-        _record_file(project), "".join(f"{each.model_dump_json()}\n" for each in (*decisions(project), new))
-    )
+    release_journal(project).append([new.model_dump_json().encode()], project.state)
 
 
 def publish(
@@ -94,23 +120,24 @@ def publish(
     link_latest(project)
 
 
+def latest_is_stale(project: Project) -> bool:
+    """Whether `out/latest` fails to point at the published run."""
+    run, latest = published_run(project), project.out / "latest"
+    return bool(
+        run and not (latest.is_symlink() and latest.readlink() == run.folder.relative_to(project.out))
+    )
+
+
 def link_latest(project: Project) -> None:
     """Point `out/latest` at the published run. The link is relative, so the project folder can move."""
     run, latest = published_run(project), project.out / "latest"
-    if run is None:
-        return
-    target = run.folder.relative_to(project.out)
-    if latest.is_symlink() and latest.readlink() == target:
+    if run is None or not latest_is_stale(project):
         return
     copied = project.out / ".latest.copied"
     remove(copied)
     with replacing(latest) as link:
-        link.symlink_to(target, target_is_directory=True)
+        link.symlink_to(run.folder.relative_to(project.out), target_is_directory=True)
         if latest.is_dir() and not latest.is_symlink():
             # A zip file or a copy that follows links has turned the link into a second copy of a run.
             latest.rename(copied)
     remove(copied)
-
-
-def _record_file(project: Project) -> Path:
-    return project.out / "releases.jsonl"

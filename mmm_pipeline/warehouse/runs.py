@@ -1,6 +1,7 @@
 """Reading a finished run's folder."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, datetime
 from functools import cached_property
@@ -11,17 +12,22 @@ from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
 from ..anchors import Anchor
 from ..config import Project, Settings
-from ..errors import InputError, suggest
+from ..errors import DamagedFile, InputError, suggest
+from .checksums import checksum, read_checksums
 
 if TYPE_CHECKING:
     import pandas as pd
 
+    from ..model import Fit
     from ..panel import Panel
     from ..results import Findings
 
 FORMAT = 1
 MODELS = ("naive", "calibrated")
+INPUTS = ("anchors.json", "findings.json", "panel.nc", "settings.json")
 ANCHORS_JSON = TypeAdapter(tuple[Anchor, ...])
+_RUN_ID = "[0-9]" * 8 + "-*"
+_REMEDY = "`mmm sync` mends what can be made again, and says what to do about the rest."
 
 
 class Stored(BaseModel):
@@ -32,7 +38,7 @@ class Stored(BaseModel):
     format: int = FORMAT
 
 
-def read_stored[Kind: Stored](kind: type[Kind], content: bytes, place: str) -> Kind:
+def read_stored[Kind: Stored](kind: type[Kind], content: bytes, place: str, remedy: str = _REMEDY) -> Kind:
     try:
         if (found := Stored.model_validate_json(content).format) > FORMAT:
             raise InputError(
@@ -40,9 +46,7 @@ def read_stored[Kind: Stored](kind: type[Kind], content: bytes, place: str) -> K
             )
         return kind.model_validate_json(content)
     except ValidationError as error:
-        raise InputError(
-            f"{place} is damaged ({error.errors()[0]['msg']}). Restore it from a backup."
-        ) from None
+        raise DamagedFile(f"{place} is damaged ({error.errors()[0]['msg']}). {remedy}") from None
 
 
 class RunRecord(Stored):
@@ -92,10 +96,39 @@ class RunFolder:
 
 @dataclass(frozen=True)
 class StoredRun(RunFolder):
+    """Whatever reads one of its files raises DamagedFile if that is missing or has changed."""
+
     @cached_property
     def record(self) -> RunRecord:
         path = self.folder / "run.json"
-        return read_stored(RunRecord, path.read_bytes(), str(path))
+        return read_stored(RunRecord, self.read(path, Path.read_bytes), str(path))
+
+    @cached_property
+    def checksums(self) -> dict[str, str]:
+        return read_checksums(self.folder)
+
+    def checksum_of(self, path: Path) -> str | None:
+        # The record is read for every run of a long history, and its own syntax shows damage.
+        return (
+            None if path.name == "run.json" else self.checksums.get(path.relative_to(self.folder).as_posix())
+        )
+
+    def verify(self, path: Path) -> None:
+        if not path.is_file():
+            raise DamagedFile(f"{path} is missing. {_REMEDY}")
+        if (expected := self.checksum_of(path)) and checksum(path) != expected:
+            raise DamagedFile(f"{path} is damaged: it has changed since it was stored. {_REMEDY}")
+
+    def read[Content](self, path: Path, reader: Callable[[Path], Content]) -> Content:
+        self.verify(path)
+        try:
+            return reader(path)
+        except (InputError, MemoryError, PermissionError):
+            raise
+        except Exception as error:  # The readers of Parquet and HDF5 meet damage with errors of every kind.
+            if self.checksum_of(path):
+                raise
+            raise DamagedFile(f"{path} is damaged: it cannot be read. {_REMEDY}") from error
 
     @property
     def table_names(self) -> list[str]:
@@ -104,23 +137,30 @@ class StoredRun(RunFolder):
     def table(self, name: str) -> "pd.DataFrame":
         import pandas as pd
 
-        return pd.read_parquet(self.parquet(name)).drop(columns="run_id")
+        return self.read(self.parquet(name), lambda path: pd.read_parquet(path).drop(columns="run_id"))
+
+    def fit(self, model: str) -> "Fit":
+        from ..model import Fit
+
+        return self.read(self.posterior(model), Fit.load)
 
     def raw_settings(self) -> dict[str, Any]:
-        return dict(json.loads(self.input("settings.json").read_bytes()))
+        return self._json("settings.json")
 
     def settings(self) -> Settings:
         return Settings.model_validate(self.raw_settings())
 
     def anchors(self) -> tuple[Anchor, ...]:
         """The live anchors, exactly as the calibrated model took them."""
-        return ANCHORS_JSON.validate_json(self.input("anchors.json").read_bytes())
+        return self.read(
+            self.input("anchors.json"), lambda path: ANCHORS_JSON.validate_json(path.read_bytes())
+        )
 
     def input_findings(self) -> "Findings":
         """The tables and checks that came from reading the user's files, before any fit added to them."""
         from ..results import Check, Findings
 
-        index = json.loads(self.input("findings.json").read_bytes())
+        index = self._json("findings.json")
         tables = {
             name: self.table(name).reindex(columns=columns) for name, columns in index["tables"].items()
         }
@@ -131,30 +171,44 @@ class StoredRun(RunFolder):
 
         from ..panel import Panel
 
-        return Panel.from_dataset(xr.load_dataset(self.input("panel.nc"), engine="h5netcdf"))
+        return self.read(
+            self.input("panel.nc"), lambda path: Panel.from_dataset(xr.load_dataset(path, engine="h5netcdf"))
+        )
+
+    def _json(self, name: str) -> dict[str, Any]:
+        return self.read(self.input(name), lambda path: dict(json.loads(path.read_bytes())))
 
 
 def runs_folder(project: Project) -> Path:
     return project.out / "runs"
 
 
+def run_folders(project: Project) -> list[StoredRun]:
+    """Every folder under out/runs/ that is named like a run, in whatever state."""
+    return [StoredRun(folder) for folder in sorted(runs_folder(project).glob(_RUN_ID)) if folder.is_dir()]
+
+
 def stored_run(project: Project, run_id: str | None) -> StoredRun | None:
-    """The run with this id, unless its folder has been deleted."""
-    if run_id and (runs_folder(project) / run_id / "run.json").is_file():
-        return StoredRun(runs_folder(project) / run_id)
-    return None
+    """The run with this id, unless its folder has been deleted or its run.json is damaged."""
+    if not run_id:
+        return None
+    run = StoredRun(runs_folder(project) / run_id)
+    try:
+        return run if run.record else None
+    except DamagedFile:
+        return None
 
 
 def stored_runs(project: Project) -> list[StoredRun]:
     """Every finished run, oldest first."""
-    runs = (StoredRun(path.parent) for path in runs_folder(project).glob("*/run.json"))
-    return sorted(runs, key=lambda run: run.record.created)
+    runs = (stored_run(project, path.parent.name) for path in runs_folder(project).glob("*/run.json"))
+    return sorted(filter(None, runs), key=lambda run: run.record.created)
 
 
 def find_run(project: Project, name: str) -> StoredRun:
     """The one run whose id starts or ends with `name`."""
     name = Path(name).name
-    runs = stored_runs(project)
+    runs = run_folders(project)
     found = [run for run in runs if run.id.startswith(name) or run.id.endswith(name)]
     if len(found) == 1:
         return found[0]

@@ -12,10 +12,11 @@ from pathlib import Path
 import duckdb
 
 from ..config import Project
-from ..files import replacing, write_text
+from ..files import write_text
+from . import database
+from .database import literal
 from .releases import PUBLISHING
 
-_OFFLINE: dict[str, str | bool | int | float | list[str]] = {"autoinstall_known_extensions": False}
 _RUN_COLUMNS = (
     "{run_id: 'VARCHAR', created: 'TIMESTAMP', format: 'INTEGER', version: 'VARCHAR', as_of: 'DATE', "
     "first_week: 'DATE', last_week: 'DATE', rebuilds: 'VARCHAR', compared_with: 'VARCHAR', "
@@ -29,46 +30,56 @@ _RELEASE_COLUMNS = (
 
 
 def update_views(project: Project, tables: Iterable[str], folders: Mapping[str, Path]) -> str | None:
-    """Add the views that the file lacks, and leave analysts' own tables alone. Returns a notice if it cannot.
+    """Add the views that the file lacks, and leave analysts' own tables alone. Returns a notice if all is not well.
 
     `tables` are the runs' own. `folders` holds further views by name, each over a folder of Parquet files.
     """
-    path, stamp = project.out / "mmm.duckdb", project.state / "views.json"
+    path, notice = database.database_path(project), None
     patterns = {name: f"runs/*/parquet/{name}.parquet" for name in tables}
     patterns |= {
         name: f"{os.path.relpath(folder, project.out)}/*.parquet" for name, folder in folders.items()
     }
-    wanted = _definitions(project.out, patterns)
-    # Defining a view reads every run's file, and locks analysts out meanwhile, so it is done once.
-    defined = json.loads(stamp.read_bytes()) if path.exists() and stamp.exists() else {}
-    missing = {name: query for name, query in wanted.items() if defined.get(name) != query}
-    if not missing:
-        return None
     try:
-        if path.exists():
-            _define(path, missing)
-        else:
-            with replacing(path) as partial:
-                partial.with_name(f"{partial.name}.wal").unlink(missing_ok=True)
-                _define(partial, missing)
-        write_text(stamp, json.dumps(defined | missing))
+        found = database.inspect(path)
+        if found.condition == "damaged":
+            notice = (
+                "out/mmm.duckdb was damaged, and has been made again. If you kept tables of your own in it, "
+                f"restore it from a backup. The damaged file is {database.discard(project)}"
+            )
+        _add_views(project, _definitions(project.out, patterns), found)
+        if found.condition == "too new":
+            database.convert(path)
     except (duckdb.Error, OSError) as error:
         return (
-            f"out/mmm.duckdb could not be changed ({str(error).splitlines()[0]}). Its views show this run "
-            "all the same, and the next run, or `mmm sync`, adds any new ones."
+            f"out/mmm.duckdb could not be changed ({str(error).splitlines()[0]}). The views that it has show "
+            "this run all the same. The next run, or `mmm sync`, tries again."
         )
-    return None
+    return notice
 
 
-def _define(path: Path, wanted: dict[str, str]) -> None:
-    with duckdb.connect(path, config=_OFFLINE) as database:
-        own_tables = {name for (name,) in database.sql("SELECT table_name FROM duckdb_tables()").fetchall()}
-        database.begin()
-        for name, query in wanted.items():
-            if name not in own_tables:
-                view = '"' + name.replace('"', '""') + '"'
-                database.execute(f"CREATE OR REPLACE VIEW {view} AS {query}")
-        database.commit()
+def _add_views(project: Project, wanted: dict[str, str], found: database.Contents) -> None:
+    """Defining a view reads every run's file, and locks analysts out meanwhile, so it is noted and done once."""
+    path, stamp = database.database_path(project), project.state / "views.json"
+    try:
+        defined = dict(json.loads(stamp.read_bytes()))
+    except (FileNotFoundError, TypeError, ValueError):
+        defined = {}
+    if found.condition != "in use":
+        defined = {name: query for name, query in defined.items() if name in found.names}
+    if missing := {name: query for name, query in wanted.items() if defined.get(name) != query}:
+        with (database.connect if path.exists() else database.created)(path) as connection:
+            _define(connection, missing)
+        write_text(stamp, json.dumps(defined | missing))
+
+
+def _define(connection: duckdb.DuckDBPyConnection, wanted: dict[str, str]) -> None:
+    own_tables = {name for (name,) in connection.sql("SELECT table_name FROM duckdb_tables()").fetchall()}
+    connection.begin()
+    for name, query in wanted.items():
+        if name not in own_tables:
+            view = '"' + name.replace('"', '""') + '"'
+            connection.execute(f"CREATE OR REPLACE VIEW {view} AS {query}")
+    connection.commit()
 
 
 def _definitions(out: Path, patterns: Mapping[str, str]) -> dict[str, str]:
@@ -97,10 +108,6 @@ def _inside(out: Path, pattern: str) -> str:
     """
     beside = "current_setting('temp_directory')"
     escaped = rf"regexp_replace(parse_dirpath({beside}), '([*?\[])', '[\1]', 'g')"
-    known = _literal(glob.escape(str(out)))
+    known = literal(glob.escape(str(out)))
     folder = f"CASE WHEN ends_with({beside}, '/out/mmm.duckdb.tmp') THEN {escaped} ELSE {known} END"
-    return f"{folder} || {_literal('/' + pattern)}"
-
-
-def _literal(text: str) -> str:
-    return "'" + text.replace("'", "''") + "'"
+    return f"{folder} || {literal('/' + pattern)}"

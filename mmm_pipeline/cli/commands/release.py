@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..console import ProjectFolder, print_table
+from ..console import ProjectFolder, notify, print_table
 
 if TYPE_CHECKING:
     from ...config import Project
@@ -25,7 +25,9 @@ def runs(folder: ProjectFolder = Path()) -> None:
     import pandas as pd
 
     from ...config import load_project
+    from ...stages.damage import damage_in
     from ...warehouse import decisions, published_run, stored_runs
+    from ...warehouse.lock import is_locked
 
     project = load_project(folder)
     latest, decided = published_run(project), {decision.run_id: decision for decision in decisions(project)}
@@ -40,6 +42,7 @@ def runs(folder: ProjectFolder = Path()) -> None:
         status = (decision.action if decision else "interrupted") + (" (latest)" if run == latest else "")
         rows.append((run.id, record.last_week, record.as_of, status, decision and decision.decided_by, why))
     print_table(pd.DataFrame(rows, columns=["run", "last week", "as of", "status", "by", "reason"]), "Runs")
+    notify(filter(None, [None if is_locked(project) else damage_in(project)]))
 
 
 @app.command()
@@ -84,7 +87,7 @@ def prune(
 
 @app.command()
 def sync(folder: ProjectFolder = Path()) -> None:
-    """Bring MLflow and out/mmm.duckdb up to date with the stored runs, as after an outage or a move."""
+    """Check every stored file, mend what can be made again, and bring MLflow and out/mmm.duckdb up to date."""
     from ...stages import by_hand
     from ...warehouse import stored_runs
     from ..many import for_each
