@@ -10,7 +10,6 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..config import load_project
 from ..config.portfolio import label
 from ..errors import InputError
 from .refit import tell
@@ -64,9 +63,10 @@ def _refit(folder: Path, as_of: date | None) -> "Outcome | Exception":
     from mmm_assets.launch import execute
 
     from ..stages import open_refit
+    from ..stages.webhook import load_or_alert
 
     try:
-        with open_refit(load_project(folder), as_of, teller(folder)) as refit:
+        with open_refit(load_or_alert(folder, teller(folder)), as_of, teller(folder)) as refit:
             outcome: Outcome = execute(refit)
         return outcome
     except Exception as error:

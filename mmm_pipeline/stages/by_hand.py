@@ -30,6 +30,7 @@ from .release import INPUT_STAGES, prune
 from .repair import mend_everything, mend_records, mend_run
 from .session import open_refit
 from .triggers import last_judged_run
+from .webhook import deliver
 
 type Notify = Callable[[str], None]
 
@@ -112,12 +113,12 @@ def _publish_by_hand(
 
 
 def _catch_up(project: Project, notify: Notify) -> bool:
-    notices = []
+    notices = [deliver(project)]
     if (runs := stored_runs(project)) and decisions(project):
         tables = {name for run in runs for name in run.table_names}
         notices.append(update_views(project, tables, raw_views(project)))
     if project.settings.tracking.mlflow:
-        with Tracker(project) as tracker:
+        with Tracker(project, notify) as tracker:
             notices.append(tracker.sync().notice)
     for notice in filter(None, notices):
         notify(notice)

@@ -13,7 +13,7 @@ from ..warehouse.integrity import can_be_compared_with
 from ..warehouse.releases import decisions, published_ids
 from .refit import Refit
 from .repair import mend_published_run, mend_records
-from .webhook import call_webhook
+from .webhook import KILLED, call_webhook, deliver, watching
 
 
 @contextmanager
@@ -34,14 +34,18 @@ def open_refit(
         refit = None
         try:
             remember_link(project.member)
-            tracker = stack.enter_context(Tracker(project)) if project.settings.tracking.mlflow else None
+            tracker = (
+                stack.enter_context(Tracker(project, notify)) if project.settings.tracking.mlflow else None
+            )
             for crashed in Draft.abandoned(project):
                 crashed.discard()
-                tell(call_webhook(project, "failed", crashed.id, ["Its process was killed before the end."]))
+                tell(call_webhook(project, "failed", crashed.id, [KILLED]))
             mend_records(project, tell)
+            tell(deliver(project))
             tell(mend_published_run(project, tell))
             refit = Refit(project, Draft.start(project), _run_before(project, as_of), tracker, as_of)
             stack.callback(refit.draft.discard)
+            stack.enter_context(watching(project, refit.draft.id))
             yield refit
         except Exception as error:
             failed(refit, error)

@@ -16,6 +16,7 @@ from ..warehouse.failures import last_failure
 from ..warehouse.lock import is_locked
 from .damage import damage_in
 from .triggers import freshness_check
+from .webhook import KILLED
 
 TROUBLE = ("failed", "bad input", "damaged", "held")
 STATES = (*TROUBLE, "running", "not run", "published")
@@ -64,7 +65,7 @@ def _state(project: Project) -> tuple[str, str]:
     if is_locked(project):
         return "running", ""
     if Draft.abandoned(project):
-        return "failed", "Its process was killed before the end."
+        return "failed", KILLED
     last = next((each for each in reversed(decisions(project)) if each.action != "archived"), None)
     failure = last_failure(project)
     if failure and (last is None or failure.failed_at > last.decided_at):

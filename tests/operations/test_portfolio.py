@@ -81,7 +81,7 @@ def test_a_project_whose_process_is_killed_fails_alone(unrun, tmp_path):
     first = unrun.copy_to(tmp_path / "a")
     (unrun.copy_to(tmp_path / "b").folder / "data" / "sales.csv").unlink()
     with (
-        FileLock(first.project.state / "anchors.lock"),
+        FileLock(first.project.state / "raw" / "v1" / "lock"),
         Company(tmp_path, None).start("run", "--jobs", "1") as run,
     ):
         wait_for(lambda: Draft.abandoned(first.project), 300, "the first run")

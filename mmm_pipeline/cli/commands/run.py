@@ -25,16 +25,16 @@ def run(
     ] = None,
 ) -> None:
     """Run the refit once: the same Dagster job that the schedule runs. In a folder of projects, run each."""
-    from ...config import load_project
     from ...config.cluster import on_cluster
+    from ...stages.webhook import load_or_alert
     from ..many import open_portfolio, refit_all
-    from ..refit import finish, print_results, run_on_cluster, run_with_progress
+    from ..refit import finish, print_results, run_on_cluster, run_with_progress, tell
 
     day = as_of.date() if as_of else None
     if portfolio := open_portfolio(folder):
         refit_all(portfolio, day, jobs)
         return
-    outcome = (run_on_cluster if on_cluster() else run_with_progress)(load_project(folder), day)
+    outcome = (run_on_cluster if on_cluster() else run_with_progress)(load_or_alert(folder, tell), day)
     print_results(outcome.run)
     finish(outcome)
 
