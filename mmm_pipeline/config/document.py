@@ -46,12 +46,13 @@ def read_document(content: bytes, name: str) -> Document:
     try:
         root = yaml.compose(content, yaml.BaseLoader)
     except yaml.MarkedYAMLError as error:
+        # PyYAML's own error quotes the line, which may hold a secret, so it is not chained.
         pasted = " Replace its no-break spaces with plain ones." if "\xa0".encode() in content else ""
-        raise InputError(_explain(error, name) + pasted) from error
-    except yaml.YAMLError as error:
-        raise InputError(f"{name}: this is not UTF-8 text. Save it as UTF-8.") from error
-    except RecursionError as error:
-        raise InputError(f"{name}: the settings are nested too deeply.") from error
+        raise InputError(_explain(error, name) + pasted) from None
+    except yaml.YAMLError:
+        raise InputError(f"{name}: this is not UTF-8 text. Save it as UTF-8.") from None
+    except RecursionError:
+        raise InputError(f"{name}: the settings are nested too deeply.") from None
     if not isinstance(root, yaml.MappingNode):
         raise InputError(f"{name}: there are no settings in it. It needs at least sales: and spend:.")
     document = Document(name)

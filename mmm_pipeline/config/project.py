@@ -10,7 +10,7 @@ from pydantic import Field, ValidationInfo, field_validator
 from ..errors import InputError
 from .base import Section
 from .date_ranges import DayOrRange
-from .document import read_document
+from .document import Document, read_document
 from .experiments import ExperimentSettings
 from .model import ModelSettings
 from .operations import GateSettings, ScheduleSettings, TrackingSettings
@@ -18,6 +18,8 @@ from .plan import PlanSettings, margin_problem
 from .portfolio import SETTINGS_FILE, STATE, Portfolio, as_member, label
 from .problems import validate
 from .sources import ControlSource, Many, SalesSource, Source, SpendSource, Weekday
+
+QUESTIONS = "questions"
 
 
 class Settings(Section):
@@ -119,7 +121,21 @@ def load_project(folder: str | Path) -> Project:
             f"{folder / SETTINGS_FILE} cannot be opened ({error.strerror}). Name the project's folder, "
             "or start one with: mmm init DIR FILE..."
         ) from error
-    settings, member = validate(Settings, read_document(content, SETTINGS_FILE)), as_member(named)
+    document = _without_questions(read_document(content, SETTINGS_FILE))
+    settings, member = validate(Settings, document), as_member(named)
     if member and "name" not in settings.model_fields_set:
         settings = settings.model_copy(update={"name": label(member)})
     return Project(folder, settings, member)
+
+
+def _without_questions(document: Document) -> Document:
+    """`mmm init` lists what it could not tell from the files, and nothing runs until that is settled."""
+    assert isinstance(document.values, dict)
+    if questions := document.values.pop(QUESTIONS, None):
+        listed = questions if isinstance(questions, list) else [questions]
+        raise InputError(
+            *(f"{document.place((QUESTIONS, index))}: {text}" for index, text in enumerate(listed)),
+            f"Settle each of these in {document.name}, then delete it from the list under {QUESTIONS}. "
+            "If the draft is already right, deleting the question is the answer.",
+        )
+    return document

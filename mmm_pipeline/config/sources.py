@@ -42,6 +42,11 @@ def _valid_pattern(pattern: str) -> str:
     return pattern
 
 
+def _joined(value: object) -> object:
+    """A date in several columns, `[year, week]`, is also written `year + week`."""
+    return " + ".join(map(str, value)) if isinstance(value, list | tuple) and value else value
+
+
 def _short_for(key: str) -> BeforeValidator:
     return BeforeValidator(lambda value: value if isinstance(value, dict | Section) else {key: value})
 
@@ -49,6 +54,7 @@ def _short_for(key: str) -> BeforeValidator:
 type Many[Item] = Annotated[tuple[Item, ...], BeforeValidator(_as_list)]
 type Named[Item] = Annotated[dict[str, Item], BeforeValidator(_by_own_name)]
 type Pattern = Annotated[str, AfterValidator(_valid_pattern)]
+type DateColumn = Annotated[str, BeforeValidator(_joined)]
 type Period = Literal["day", "week", "month"]
 type Weekday = Annotated[
     Literal["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"],
@@ -73,9 +79,11 @@ class Control(Section):
 type Rules = Named[Many[Annotated[Rule, _short_for("match")]]]
 
 
-class Source(Section):
+class FileSource(Section):
+    """How a file of dated figures is read."""
+
     file: str = Field(min_length=1)
-    date: str
+    date: DateColumn
     geo: str | None = None
 
     sheet: str | None = None
@@ -87,10 +95,7 @@ class Source(Section):
 
     period: Period | None = None
     week_label: Annotated[Literal["start", "end"], BeforeValidator(_lower)] = "start"
-    spread: bool = False
 
-    start: dt.date | None = None
-    end: dt.date | None = None
     where: dict[str, Many[Pattern]] = Field(default_factory=dict)
     where_not: dict[str, Many[Pattern]] = Field(default_factory=dict)
     geo_names: dict[str, str] = Field(default_factory=dict)
@@ -112,6 +117,18 @@ class Source(Section):
     def _reads_one_thing(self) -> Self:
         if self.table and self.query:
             raise ValueError("give either table or query, not both")
+        return self
+
+
+class Source(FileSource):
+    """A file whose figures go into the panel's weeks."""
+
+    spread: bool = False
+    start: dt.date | None = None
+    end: dt.date | None = None
+
+    @model_validator(mode="after")
+    def _runs_forward(self) -> Self:
         if self.start and self.end and self.end < self.start:
             raise ValueError(f"end ({self.end}) is before start ({self.start})")
         return self

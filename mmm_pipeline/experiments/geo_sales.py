@@ -9,12 +9,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..config.experiments import GeoSalesSource
+from ..config.sources import FileSource
 from ..errors import InputError
+from ..ingest.series import read_series
 from ..panel import Floats
-from ..tables import Table, dated_by_end, fold, looks_numeric, parse_dates, parse_numbers, read_table
-
-MAX_CELLS = 20_000_000
-_TOTAL = r"^(grand |sub-?)?totals?:?$"
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,95 +48,16 @@ class GeoSales:
 
 
 def read_geo_sales(folder: Path, source: GeoSalesSource) -> GeoSales:
-    measures = [source.outcome, *filter(None, [source.cost])]
-    columns = [source.date, source.geo, *measures]
-    table = read_table(folder / source.file, columns, name=source.file, sheet=source.sheet)
-    table.require(*columns)
-    table = table.take(~_is_remark(table, source))
-    (dates,) = parse_dates(table, source.date, date_format=source.date_format)
-    numbers = [parse_numbers(table, name, decimal=source.decimal) for name in measures]
-    problems = [problem for parsed in (dates, *numbers) for problem in parsed.problems()]
-    blanks = {
-        source.date: np.isnat(dates.values) & ~dates.unreadable,
-        source.geo: table.column(source.geo).matches("^$"),
-    }
-    for name, blank in blanks.items():
-        problems += [
-            f"{table.place(i, name)}: the cell is empty. Fill it in, or remove the row."
-            for i in np.flatnonzero(blank)[:5]
-        ]
-    if problems or not len(table):
-        raise InputError(*problems or [f"{table.name}: there are no rows below the header."])
-
-    period, days = _periods(table.name, dates.values)
-    geo, geos = _geos(table, source.geo)
-    shape = (int(period.max()) + 1, len(geos))
-    if shape[0] * shape[1] > MAX_CELLS:
-        raise InputError(
-            f"{table.name}: {shape[0]:,} dates by {shape[1]:,} geos is past the limit of {MAX_CELLS:,} "
-            "values. Check the geo column and the earliest and latest dates."
-        )
-    cell = period * len(geos) + geo
-    stated = source.week_label if "week_label" in source.model_fields_set else None
-    by_end, remarks = dated_by_end(table.name, source.date, stated) if days == 7 else (False, [])
-    notices = (*_check_repeats(table, cell, columns), *remarks)
-    first = dates.values.min() - np.timedelta64(6 * by_end, "D")
-    outcome, *cost = (_summed(cell, parsed.values, shape) for parsed in numbers)
-    index = pd.date_range(first, periods=shape[0], freq=f"{days}D")
-    return GeoSales(table.name, index, 7 // days, geos, outcome, cost[0] if cost else None, notices)
-
-
-def _is_remark(table: Table, source: GeoSalesSource) -> NDArray[np.bool_]:
-    """Totals, which would put the treated geos among the controls, and footnotes."""
-    day, geo, outcome = (table.column(name) for name in (source.date, source.geo, source.outcome))
-    unplaced = geo.matches("^$") & (day.matches("^$") | outcome.matches("^$"))
-    return unplaced | day.matches(_TOTAL) | geo.matches(_TOTAL)
-
-
-def _periods(name: str, dates: NDArray[np.datetime64]) -> tuple[NDArray[np.int64], int]:
-    """Each row's period, and the days in one."""
-    offset = (dates - dates.min()).astype(np.int64)
-    steps = np.diff(np.unique(offset))
-    if len(steps) and not (steps % 7).any() and np.median(steps) == 7:
-        return offset // 7, 7
-    if not len(steps) or np.median(steps) > 1:
-        raise InputError(
-            f"{name}: the dates are neither daily nor weekly on one weekday. Export them by day or week."
-        )
-    return offset, 1
-
-
-def _geos(table: Table, name: str) -> tuple[NDArray[np.intp], tuple[str, ...]]:
-    """Each row's geo, and their names. Spellings that differ only in case are one geo."""
-    column = table.column(name)
-    _, first, codes = np.unique([fold(text) for text in column.texts], return_index=True, return_inverse=True)
-    return codes[column.codes], tuple(column.texts[i] for i in first)
-
-
-def _check_repeats(table: Table, cell: NDArray[np.int64], used: list[str]) -> tuple[str, ...]:
-    """Rows of one date and geo are summed if a label such as a product tells them apart."""
-    keys = pd.DataFrame({"": cell})
-    if not keys.duplicated().any():
-        return ()
-    own = {table.find(name) for name in used}
-    labels = {
-        name: c.codes
-        for name, c in table.cells.items()
-        if name not in own and (len(c.texts) <= 50 or not looks_numeric(c.texts))
-    }
-    keys = pd.concat([keys, pd.DataFrame(labels)], axis=1) if labels else keys
-    if (twins := keys.duplicated()).any():
-        second = int(twins.argmax())
-        first = int((keys == keys.iloc[second]).all(axis=1).argmax())
-        raise InputError(
-            f"{table.place(first)} and row {table.rows[second]} are for the same date and geo, with nothing "
-            f"to tell them apart ({twins.sum():,} repeats in all). Remove the repeats, or sum them if they "
-            "are parts."
-        )
-    return (f"{table.name}: rows that share a date and a geo were summed.",)
-
-
-def _summed(cell: NDArray[np.int64], values: Floats, shape: tuple[int, int]) -> Floats:
-    known, size = ~np.isnan(values), shape[0] * shape[1]
-    sums = np.bincount(cell[known], values[known], size)
-    return np.where(np.bincount(cell[known], minlength=size) > 0, sums, np.nan).reshape(shape)
+    stated = source.model_dump(include={*FileSource.model_fields, "outcome"}, exclude_unset=True)
+    series = read_series(folder, stated, source.cost)
+    if (unit := series.unit) == "month":
+        raise InputError(f"{series.name}: its rows are months. Export it by day or week.")
+    return GeoSales(
+        series.name,
+        pd.DatetimeIndex(series.starts.astype("datetime64[s]")),
+        7 if unit == "day" else 1,
+        series.geos,
+        series.outcome,
+        series.cost,
+        series.notices,
+    )

@@ -1,7 +1,7 @@
 """Which channel each column or campaign belongs to."""
 
 from dataclasses import dataclass, replace
-from datetime import date
+from difflib import get_close_matches
 
 import numpy as np
 
@@ -27,9 +27,8 @@ class Media(Loaded):
     unmapped: dict[str, float]
 
 
-def load_media(key: str, rows: Rows, source: SpendSource, as_of: date | None) -> Media:
+def load_media(key: str, rows: Rows, source: SpendSource) -> Media:
     labels = _channel_of_rows(rows, source) if source.channel_column else None
-    rows.hide_after(as_of)
     measures = _long_measures(rows, source, labels) if labels else _wide_measures(rows, source)
     settle_repeats(rows, [measure.values for measure in measures], labels)
     unmapped = _set_aside_unmapped(rows, source, labels, measures[0].values) if labels else {}
@@ -97,7 +96,8 @@ def _only(labels: Labels, names: set[str]) -> Labels:
 
 def _channel_of_rows(rows: Rows, source: SpendSource) -> Labels:
     """An exact name beats a pattern, and an earlier pattern beats a later one."""
-    own = Labels.of(rows.table.column(source.channel_column or ""), rows.used, {})
+    # A label that appears only after `as_of` is still a channel, so that the settings may name it.
+    own = Labels.of(rows.table.column(source.channel_column or ""), rows.used | rows.not_yet, {})
     if not source.channels:
         if len(own.names) > MAX_CHANNELS:
             raise InputError(
@@ -132,7 +132,21 @@ def _channel_of_rows(rows: Rows, source: SpendSource) -> Labels:
         raise InputError(
             f"{rows.name}: no rule under channels matches a row. The labels are {quoted(own.names)}."
         )
+    _refuse_misspelt_channels(rows, source, own, [name for name in source.channels if name not in names])
     return Labels(tuple(names), np.where(codes < 0, by_label[own.codes], codes))
+
+
+def _refuse_misspelt_channels(rows: Rows, source: SpendSource, own: Labels, empty: list[str]) -> None:
+    """A channel may have no rows yet. But if a label that no rule names nearly fits, it would lose its spend."""
+    named = {fold(rule.match) for rules in (source.channels | source.organic).values() for rule in rules}
+    free = {fold(label): label for label in own.names[:1000] if fold(label) not in named}
+    for name, rule in [(channel, rule) for channel in empty for rule in source.channels[channel]]:
+        near = get_close_matches(fold(rule.match), free, n=1, cutoff=0.8)
+        if near and not is_pattern(rule.match) and fold(rule.match) not in map(fold, own.names):
+            raise InputError(
+                f'mmm.yaml: no row of {rows.name} is labelled "{rule.match}", so the channel "{name}" has no '
+                f'spend. Did you mean "{free[near[0]]}"? Correct the name, or remove the channel.'
+            )
 
 
 def _report_idle_rule(rows: Rows, pattern: str, own: Labels) -> None:

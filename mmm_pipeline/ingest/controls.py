@@ -1,7 +1,5 @@
 """Controls and population, from the sales file or from files of their own."""
 
-from datetime import date
-
 import numpy as np
 import pandas as pd
 
@@ -24,12 +22,11 @@ _FLAGS = dict.fromkeys(["true", "yes", "y", "on", "x"], 1.0) | dict.fromkeys(
 )
 
 
-def load_controls(key: str, rows: Rows, source: ControlSource, as_of: date | None) -> Loaded:
+def load_controls(key: str, rows: Rows, source: ControlSource) -> Loaded:
     if not source.controls and not source.population:
         raise InputError(
             f'mmm.yaml: the source "{source.file}" under controls names no columns. Add controls: [...].'
         )
-    rows.hide_after(as_of)
     measures = control_measures(rows, source)
     settle_repeats(rows, [measure.values for measure in measures])
     return Loaded(key, rows, measures)

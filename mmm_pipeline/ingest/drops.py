@@ -52,6 +52,7 @@ def supersede(
     replaced = shared[shared["rank"] < shared["newest"]]
     if replaced.empty:
         if (shared.groupby("cell")["rank"].nunique() > 1).any():
+            _refuse_relabelled_copy(rows, shared.assign(amount=np.nansum(values, axis=0)[index]))
             rows.notices.append(f"{rows.name}: the files share dates but no rows, so they are summed.")
         return
     links = replaced[["rank", "newest"]].drop_duplicates()
@@ -70,6 +71,17 @@ def supersede(
         f"{rows.name}: the files overlap, so newer ones replace {counted(len(dropped), 'row')} of "
         f"{listing(older)}."
     )
+
+
+def _refuse_relabelled_copy(rows: Rows, shared: pd.DataFrame) -> None:
+    """The same money under other labels, as when one export is by campaign and the next by device."""
+    sums = shared.groupby(["cell", "rank"])["amount"].sum().round(1)
+    by_cell = sums[sums != 0].groupby("cell").agg(["size", "nunique"]).query("size > 1")
+    if len(by_cell) and (by_cell["nunique"] < by_cell["size"]).mean() > 0.5 and sums.nunique() > 2:
+        raise InputError(
+            f"{rows.name}: files that share dates give the same sums under different labels, which would "
+            "count twice. Remove the older one, or set overlap: sum if they are parts of a whole."
+        )
 
 
 def _refuse_unclear_order(

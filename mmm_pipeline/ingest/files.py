@@ -9,7 +9,7 @@ from pathlib import Path
 from ..config import Project
 from ..config.sources import ControlSource, SalesSource, Source, SpendSource
 from ..errors import InputError, suggest
-from ..tables import Table, fold, looks_numeric, name_key, read_table
+from ..tables import Table, date_parts, fold, looks_numeric, name_key, read_table, with_joined_date
 from ..tables.limits import MAX_ROWS, check_limit
 from .label_columns import finest_labels, is_label
 from .patterns import is_pattern, matching, matching_columns
@@ -73,6 +73,18 @@ def value_columns(table: Table, source: Source) -> list[str]:
     return list(dict.fromkeys(column for columns in found for column in columns))
 
 
+def amount_columns(table: Table, source: Source) -> list[str]:
+    """The columns of sales or of spend. A source with neither has its first column of values."""
+    if isinstance(source, SpendSource) and not source.channel_column:
+        organic = [
+            rule.match for rules in source.organic.values() for rule in rules if not is_pattern(rule.match)
+        ]
+        rules = [rule.match for rules in source.channels.values() for rule in rules]
+        found = [column for rule in rules for column in matching_columns(table, rule)]
+        return [column for column in dict.fromkeys(found) if not _is_named(column, organic)]
+    return value_columns(table, source)[:1]
+
+
 def _value_patterns(source: Source) -> list[str]:
     names: list[str | None] = []
     if isinstance(source, SalesSource):
@@ -90,12 +102,13 @@ def _value_patterns(source: Source) -> list[str]:
 
 def _read_file(path: Path, name: str, source: Source, fewest_labels: bool) -> Table:
     channel_column = source.channel_column if isinstance(source, SpendSource) else None
-    keys = [key for key in (source.date, source.geo, channel_column, *source.split_by) if key]
+    dates = date_parts(source.date)
+    keys = [key for key in (*dates, source.geo, channel_column, *source.split_by) if key]
     named = [*keys, *source.where, *source.where_not, *_value_patterns(source)]
     required = list(dict.fromkeys(column for column in named if not is_pattern(column)))
 
     def wanted(first_cells: Mapping[str, Sequence[str]]) -> set[str]:
-        columns = {column for column in first_cells if _is_named(column, named)}
+        columns = {column for column in first_cells if _is_named(column, [*named, source.date])}
         labels = [
             column
             for column, cells in first_cells.items()
@@ -121,8 +134,8 @@ def _read_file(path: Path, name: str, source: Source, fewest_labels: bool) -> Ta
         encoding=source.encoding,
         wanted=wanted,
     )
-    table.require(*required)
-    return table
+    table.require(*(required[len(dates) :] if table.find(source.date) else required))
+    return with_joined_date(table, source.date, source.period)
 
 
 def _is_named(column: str, names: Sequence[str]) -> bool:

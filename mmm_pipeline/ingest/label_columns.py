@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from ..tables import looks_numeric
 from ..tables.names import words
+from ..tables.vocabulary import CURRENCY, mentions, only
 
 _IDENTIFIER = re.compile(
     r"\b(id|key|code|sku|ean|upc|asin|no|nr|number|zip|dma|hour)$"
@@ -15,17 +16,22 @@ _REMARK = re.compile(
     r"\b(notes?|comments?|remarks?|status|version|revision|index|unnamed|synced|exported|export|updated|loaded"
     r"|modified|extracted)\b|^(row )?(no|nr|number)$"
 )
-_CURRENCY = re.compile(r"^(account )?currency( code)?$")
 
 
 def is_label(name: str, values: Sequence[str]) -> bool:
-    if _REMARK.search(words(name)):
+    if is_remark(name):
         return False
     return bool(_IDENTIFIER.search(words(name))) or not looks_numeric(values)
 
 
 def is_currency(name: str) -> bool:
-    return bool(_CURRENCY.search(words(name)))
+    return mentions(CURRENCY, name) and only(
+        f"{CURRENCY}|account|advertiser|customer|code|codigo|de|la", name
+    )
+
+
+def is_remark(name: str) -> bool:
+    return bool(_REMARK.search(words(name)))
 
 
 def finest_labels(first_cells: Mapping[str, Sequence[str]], keys: list[str], labels: list[str]) -> list[str]:

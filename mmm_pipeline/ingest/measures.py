@@ -97,7 +97,7 @@ class Loaded:
         """The first and last day that these periods cover, with any closed days beside them."""
         if not has_data.any():
             raise InputError(
-                f"{self.rows.name}: there are no figures up to the date asked for. "
+                f"{self.rows.name}: there are no figures up to today or the date asked for. "
                 f"Check the file and the columns that {self.key} names."
             )
         periods = self.rows.periods

@@ -68,6 +68,11 @@ class Periods:
     def ends(self) -> Days:
         return self.edges[1:] - DAY
 
+    @property
+    def week_start(self) -> np.datetime64:
+        """The first day of some week. The first and the last may be cut short."""
+        return np.datetime64(self.edges[min(1, len(self) - 1)])
+
     @cached_property
     def lengths(self) -> NDArray[np.int64]:
         return np.diff(self.edges).astype(np.int64)

@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime
 from functools import cached_property
+from zoneinfo import ZoneInfo
 
 import pandas as pd
 
@@ -18,13 +19,15 @@ from .channels import Media, load_media, refuse_copied_spend
 from .controls import load_controls, weekly_controls
 from .files import is_one_large_file, load_table
 from .measures import Loaded, Weekly
+from .money import check_money, money_columns
+from .non_data import may_hide_totals
 from .periods import Periods, Rollup
 from .readiness import readiness_checks
 from .repeats import RepeatedRowsError
+from .roles import check_columns, check_figures
 from .rows import Rows, read_rows
 from .sales import load_sales, weekly_outcome
 from .spend import weekly_media
-from .totals import may_hide_totals
 from .weeks import excluded_weeks, exclusion_notices, modelled_weeks
 from .wording import each
 
@@ -62,17 +65,21 @@ class Reading:
 
 
 def read_project(project: Project, as_of: date | None = None) -> Reading:
-    """With `as_of`, only the days, weeks and months that were over by then."""
+    """Only the days, weeks and months that are over count, or with `as_of`, that were over by then."""
     settings = project.settings
     sales, *others = each(lambda named: _load(project, *named, as_of), settings.sources.items())
     media = [loaded for loaded in others if isinstance(loaded, Media)]
     controls = [loaded for loaded in others if not isinstance(loaded, Media)]
     each(lambda loaded: refuse_copied_spend(loaded, sales), media)
+    sources = [sales, *others]
+    check_columns(sources)
+    is_revenue = settings.outcome_kind == "revenue"
+    check_money([(loaded.rows, money_columns(loaded.rows, is_revenue)) for loaded in sources])
     weeks, notices = modelled_weeks(settings, sales, media, controls)
     excluded = excluded_weeks(settings, weeks)
-    sources = [sales, *others]
     weekly = dict(zip(sources, each(lambda loaded: _weekly(loaded, weeks, excluded), sources), strict=True))
     panel = assemble(weeks, weekly)
+    check_figures(panel)
     notices += exclusion_notices(settings, weeks)
     notices += [text for loaded in sources for text in loaded.rows.notices]
     return Reading(panel, tuple(dict.fromkeys(notices)), settings, weeks, weekly)
@@ -91,13 +98,16 @@ def _load(project: Project, key: str, source: Source, as_of: date | None) -> Loa
 
 def _interpret(project: Project, key: str, rows: Rows, as_of: date | None) -> Loaded:
     source = rows.source
+    rows.hide_after(as_of)
+    if isinstance(source, SalesSource | SpendSource):  # A control, such as a price, can be known ahead.
+        rows.hide_unfinished(datetime.now(ZoneInfo(project.settings.schedule.timezone)).date())
     if isinstance(source, SpendSource):
-        return load_media(key, rows, source, as_of)
+        return load_media(key, rows, source)
     if isinstance(source, SalesSource):
         beside = [other.channel_column for other in project.settings.spend if other.file == source.file]
-        return load_sales(rows, source, [name for name in beside if name and rows.table.find(name)], as_of)
+        return load_sales(rows, source, [name for name in beside if name and rows.table.find(name)])
     assert isinstance(source, ControlSource)
-    return load_controls(key, rows, source, as_of)
+    return load_controls(key, rows, source)
 
 
 def _weekly(loaded: Loaded, weeks: Periods, excluded: Mask) -> Weekly:

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from ..config.sources import SalesSource, SpendSource
 from ..errors import InputError
 from ..panel import Floats
-from ..tables import Column, fold, name_key
-from ..tables.table import Mask
+from ..tables import fold, name_key
+from ..tables.units import CURRENCY_SIGN
+from ..tables.vocabulary import ACTUAL, GROSS, NET, PLANNED, only
 from .drops import stable_labels, supersede
 from .files import value_columns
 from .label_columns import is_currency, is_label
@@ -20,6 +21,7 @@ from .wording import counted, listing, quoted
 
 type Keys = NDArray[np.uint64]
 
+_FEW_LABELS = 10
 _CLOCK = re.compile(r"\d\d?:[\d:.]*\d( ?pm)?", re.IGNORECASE)
 
 
@@ -31,6 +33,8 @@ def settle_repeats(rows: Rows, values: Sequence[Floats], channel: Labels | None 
     """Sets aside the rows that must not be summed. `values` are the amounts that would be."""
     _refuse_mixed_currencies(rows)
     labels = _label_columns(rows)
+    if rows.source.repeats == "refuse":
+        _refuse_versions(rows, labels)
     if len(rows.table.files) > 1 and rows.source.overlap != "sum":
         supersede(rows, cell_keys(rows, channel), _identity(rows, stable_labels(rows, labels)), values)
     if rows.source.repeats == "once":
@@ -39,7 +43,7 @@ def settle_repeats(rows: Rows, values: Sequence[Floats], channel: Labels | None 
         identity = _identity(rows, labels)
         identity += rows.table.file_of.view(np.uint16)
         _refuse_twins(rows, identity)
-        if channel is None and isinstance(rows.source, SalesSource | SpendSource):
+        if channel is None and isinstance(rows.source, SalesSource):
             _note_sums(rows)
 
 
@@ -123,7 +127,8 @@ def _refuse_twins(rows: Rows, identity: Keys) -> None:
     for key in pd.unique(identity[first_rows])[:3]:
         one, other = np.flatnonzero(used & (identity == key))[:2]
         problems.append(
-            f"{rows.table.place(one)} and row {rows.table.rows[other]}: both are for {rows.day[one]}, "
+            f"{rows.table.place(one)} and row {rows.table.rows[other]} are for the same "
+            f"date{' and geo' if rows.source.geo else ''}, {rows.day[one]}, "
             "with nothing to tell them apart."
         )
     raise RepeatedRowsError(
@@ -148,15 +153,32 @@ def _note_sums(rows: Rows) -> None:
 
 
 def _refuse_mixed_currencies(rows: Rows) -> None:
-    for name, column in rows.table.cells.items():
-        if is_currency(name) and len(found := _values_in(column, rows.used)) > 1:
+    for name in filter(is_currency, rows.table.cells):
+        if len(found := currencies_in(rows, name)) > 1:
             raise InputError(
-                f'{rows.name}, column "{name}": the rows are in {quoted(found)}. '
-                "Give each currency a source of "
-                f"its own, with where: {{{name}: {found[0]}}} and its exchange rate as scale. "
+                f'{rows.name}, column "{name}": the rows are in {quoted(found)}. Give each currency a source '
+                f"of its own, with where: {{{name}: {found[0]}}} and its exchange rate as scale. "
                 "If the amounts are already converted, rename the column."
             )
 
 
-def _values_in(column: Column, among: Mask) -> list[str]:
-    return sorted({text.upper() for text in column.take(among).texts if text.isalpha()})
+def currencies_in(rows: Rows, name: str) -> list[str]:
+    texts = rows.table.cells[name].take(rows.used).texts
+    return sorted(
+        {text.upper() for text in texts if re.fullmatch(rf"[A-Z]{{3}}|{CURRENCY_SIGN}", text.upper())}
+    )
+
+
+def _refuse_versions(rows: Rows, labels: Sequence[str]) -> None:
+    """A forecast beside what happened, or gross beside net, is the same money again and no part of it."""
+    for name in labels:
+        if len(rows.table.cells[name].distinct) > _FEW_LABELS:
+            continue
+        texts = rows.table.cells[name].take(rows.used).texts
+        for versions in ((ACTUAL, PLANNED), (NET, GROSS)):
+            wanted, other = ([text for text in texts if only(words, text)] for words in versions)
+            if wanted and other:
+                raise InputError(
+                    f'{rows.name}, column "{name}": rows of "{other[0]}" would be added to those of '
+                    f'"{wanted[0]}". Keep one kind, as with where: {{{name}: {wanted[0]}}}.'
+                )

@@ -11,12 +11,13 @@ from numpy.typing import NDArray
 from ..config.sources import Source
 from ..errors import InputError, suggest
 from ..panel import NATIONAL, Floats
-from ..tables import Column, Table, fold, parse_dates, parse_numbers
+from ..tables import Column, Parsed, Table, fold, parse_dates, parse_numbers
 from ..tables.table import Mask
 from .files import value_columns
+from .non_data import date_problems, read_amounts, source_totals, unit_row, unplaced_data
 from .patterns import matching
 from .periods import Days, Periods, find_periods
-from .totals import drop_undated, find_subtotals
+from .spans import find_spans, settle_spans
 from .wording import counted, listing
 
 
@@ -59,7 +60,10 @@ class Labels:
 
 @dataclass(eq=False)
 class Rows:
-    """Each step of reading a source marks the rows that it sets aside in `fate`, and says so in `notices`."""
+    """Each step of reading a source marks the rows that it sets aside in `fate`, and says so in `notices`.
+
+    units: by column, the text in a row of units below the header.
+    """
 
     source: Source
     table: Table
@@ -68,6 +72,7 @@ class Rows:
     periods: Periods
     period: NDArray[np.int32]
     geo: Labels
+    units: Mapping[str, str]
     notices: list[str] = field(default_factory=list)
 
     @property
@@ -78,6 +83,10 @@ class Rows:
     def used(self) -> Mask:
         return np.asarray(self.fate == np.int8(Fate.USED))
 
+    @property
+    def not_yet(self) -> Mask:
+        return np.asarray(self.fate == np.int8(Fate.AFTER_AS_OF))
+
     def set_aside(self, rows: Mask, fate: Fate) -> None:
         self.fate[rows & self.used] = fate
 
@@ -85,6 +94,16 @@ class Rows:
         """Leaves out the days, weeks or months that were not over by `as_of`."""
         if as_of:
             self.set_aside((self.periods.ends > np.datetime64(as_of))[self.period], Fate.AFTER_AS_OF)
+
+    def hide_unfinished(self, today: date) -> None:
+        """Leaves out the days, weeks or months that are still running, or have not begun."""
+        unfinished = self.periods.ends >= np.datetime64(today)
+        if unfinished.any() and (hidden := self.used & unfinished[self.period]).any():
+            self.set_aside(hidden, Fate.AFTER_AS_OF)
+            first = self.periods.starts[self.period[hidden].min()]
+            self.notices.append(
+                f"{self.name}: the {self.periods.unit} of {first} is not over, so rows from then on are left out."
+            )
 
     def numbers(self, column: str) -> Floats:
         """NaN for a blank. Only the rows that count have to be readable."""
@@ -95,23 +114,46 @@ class Rows:
 
 
 def read_rows(table: Table, source: Source) -> Rows:
-    values = value_columns(table, source)
     [dates] = parse_dates(table, source.date, date_format=source.date_format)
-    table, day, notices = drop_undated(dates, source, values)
-    fate = ~_selected(table, source, day) * np.int8(Fate.FILTERED)
-    if filtered := np.count_nonzero(fate):
-        notices.append(f"{table.name}: the source's filters leave out {counted(filtered, 'row')}.")
-    if filtered == len(table):
+    dated, amounts = ~np.isnat(dates.values), read_amounts(table, source)
+    if not dated.any():
+        raise InputError(*date_problems(dates, ~dated))
+    units = unit_row(table, dated)
+    table, day = table.take(dated), dates.values[dated]
+    if not (selected := _selected(table, source, day)).any():
         raise InputError(f"{table.name}: no row is left. Check the source's where, where_not, start and end.")
-    used = ~fate.astype(bool)
-    subtotals = find_subtotals(table, source, values, day, used)
-    if subtotals.any():
-        fate[subtotals] = Fate.TOTAL_ROWS
-        notices.append(f"{table.name}: left out as totals: row {listing(table.rows[subtotals])}.")
-    used &= ~subtotals
-    periods, remarks = find_periods(table, source, day, used)
-    notices += remarks
-    return Rows(source, table, day, fate, periods, periods.index(day), _geos(table, source, used), notices)
+    totals = source_totals(table, source, [each[dated] for each in amounts.values()], day, selected)
+    left_out = [*_undated_rows(dates, source, totals), *table.rows[totals & selected]]
+    notices = [f"{table.name}: left out as totals or notes: row {listing(left_out)}."] if left_out else []
+    fate = ~selected * np.int8(Fate.FILTERED)
+    fate[totals & selected] = Fate.TOTAL_ROWS
+    periods, remarks = _periods(table, source, day, fate)
+    geos = _geos(table, source, fate == np.int8(Fate.USED))
+    return Rows(source, table, day, fate, periods, periods.index(day), geos, units, notices + remarks)
+
+
+def _undated_rows(dates: Parsed, source: Source, totals: Mask) -> list[int]:
+    """Their numbers. Any that is neither a total nor a note would be lost money, and is refused."""
+    table, dated = dates.table, ~np.isnat(dates.values)
+    if dated.all():
+        return []
+    counted = dated.copy()
+    counted[dated] = ~totals
+    columns = value_columns(table, source)
+    numbers = [parse_numbers(table, name, decimal=source.decimal).values for name in columns]
+    if (lost := unplaced_data(table, dated, counted, numbers)).any():
+        raise InputError(*date_problems(dates, lost))
+    return list(table.rows[~dated])
+
+
+def _periods(table: Table, source: Source, day: Days, fate: NDArray[np.int8]) -> tuple[Periods, list[str]]:
+    """Marks in `fate` the part of a week that another file has whole."""
+    used = fate == np.int8(Fate.USED)
+    if (spans := find_spans(table, source, day, used)) is None:
+        return find_periods(table, source, day, used)
+    periods, replaced = settle_spans(table, spans, used)
+    fate[replaced] = Fate.SUPERSEDED
+    return periods, []
 
 
 def _selected(table: Table, source: Source, day: Days) -> Mask:

@@ -1,7 +1,6 @@
 """The outcome."""
 
 from collections.abc import Collection
-from datetime import date
 
 import numpy as np
 
@@ -20,12 +19,14 @@ LATE = 4 * WEEK
 """A geo or a channel that stops this shortly before the rest of its file is late, not over."""
 
 
-def load_sales(
-    rows: Rows, source: SalesSource, channel_columns: Collection[str], as_of: date | None
-) -> Loaded:
+def load_sales(rows: Rows, source: SalesSource, channel_columns: Collection[str]) -> Loaded:
     """`channel_columns` are those by which spend sources split the same file."""
-    rows.hide_after(as_of)
     factors = each(rows.numbers, filter(None, (source.outcome, source.outcome_times)))
+    if len(factors) == 2 and np.array_equal(factors[0], factors[1], equal_nan=True):
+        raise InputError(
+            f'{rows.name}: outcome ("{source.outcome}") and outcome_times ("{source.outcome_times}") are the '
+            "same figures, so the outcome would be squared. Remove outcome_times, or name the value of one unit."
+        )
     # No conversions have no value per conversion.
     outcome = np.where(factors[0] == 0, 0, np.prod(factors, axis=0)) * source.scale
     settle_repeats(rows, [outcome])
@@ -63,9 +64,6 @@ def weekly_outcome(sales: Loaded, source: SalesSource, rollup: Rollup, excluded:
     weekly_gaps = (rollup.total(gaps.astype(float)) > 0) & ~excluded[:, None]
     if weekly_gaps.any() and source.missing == "refuse":
         raise InputError(*_gap_problems(sales, rollup, gaps & (rollup.share_within(~excluded) > 0)[:, None]))
-    if weekly_gaps.any():
-        weeks = counted(weekly_gaps.any(axis=1).sum(), "week")
-        rows.notices.append(f"{rows.name}: missing sales in {weeks} count as zero, as missing: zero asks.")
     if sales.closed.any():
         rows.notices.append(f"{rows.name}: some days of the week never have sales, and count as closed.")
     outcome = np.where(excluded[:, None], np.nan, rollup.total(cells.total))

@@ -91,6 +91,11 @@ def weekly_media(media: Media, rollup: Rollup, excluded: Mask) -> Weekly:
     weekly = {key: rollup.total(cells.total) for key, cells in media.cells.items()}
     _note_zeros(media, rollup)
     for (kind, name), values in weekly.items():
+        if kind == "spend" and values.sum() < 0 and np.sum(values < 0) > 3:
+            raise InputError(
+                f'{media.rows.name}: the spend of "{name}" is negative overall, as a ledger writes costs. '
+                "Write spend as positive figures, and only refunds as negative."
+            )
         if kind == "spend" and (refunded := (values < 0).any(axis=1)).any():
             media.rows.notices.append(
                 f'{media.rows.name}: "{name}" has negative spend in the week of '
@@ -148,7 +153,9 @@ def _check_blanks(media: Media, key: Key, needed: Mask) -> None:
     refused = blank & needed[:, None]
     if not refused.any():
         return
-    if is_zero or media.source.missing == "zero":
+    if media.source.missing == "zero":
+        return
+    if is_zero:
         count = counted(refused.any(axis=1).sum(), rows.periods.unit)
         rows.notices.append(f'{rows.name}: blank {key[0]} of "{key[1]}" counts as zero in {count}.')
         return

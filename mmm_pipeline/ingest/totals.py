@@ -1,91 +1,218 @@
-"""Rows that are not data: totals, units and footnotes."""
+"""Rows that add up other rows. Arithmetic decides, and a label only says how much proof is needed."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
 
-from ..config.sources import Source
-from ..errors import InputError
-from ..tables import MISSING, Parsed, Table, parse_numbers
-from ..tables.table import SHOWN_PROBLEMS, Mask
-from .files import value_columns
-from .periods import Days, distinct_days
-from .wording import listing
+from ..panel import Floats
+from ..tables import MISSING, Column, fold
+from ..tables.table import Mask
+from ..tables.vocabulary import ALL, TOTAL, is_called_total, only, plain
+from .periods import Days
+from .sums import find_sums
 
-_WORDS = r"(grand |sub-?)?totals?|sum|summe|gesamt\pL*|totaal|totale|totaux|合計|合计|итого"
-_TOTAL = rf"^({_WORDS})( ?(:| [-–] ).*)?$"
-_PERHAPS_TOTAL = r"^(all|all .+|national|nationwide|overall|total .+|.+ total)$"
-_SUMMARY = rf"(^|\PL)({_WORDS}|average|mean)($|\PL)"
+_TIMES = (1, 2, 3, 4)  # An export may total the same rows by account, by campaign type and so on.
+_LEAST_VALUES = 8
+_LARGEST_LABELS = 60
+_SEARCHED_ROWS = 200_000
+_MAY_HINT = (
+    r"tota|sum|gesamt|razem|yhteens|alt$|toplam|^(al|to|tut|over|comb|nati|mul|vari|mix)|[^ -~]|^.{0,4}$"
+)
 
 
-def drop_undated(dates: Parsed, source: Source, values: Sequence[str]) -> tuple[Table, Days, list[str]]:
-    """An undated row may be a total or hold no numbers. Any other would be lost money, and is refused."""
-    table, undated = dates.table, np.isnat(dates.values)
-    if not undated.any():
-        return table, dates.values, []
-    numbers = np.array([parse_numbers(table, name, decimal=source.decimal).values for name in values])
-    sums = np.nansum(numbers[:, ~undated], axis=1, keepdims=True)
-    adds_up = np.isclose(numbers, sums, rtol=1e-3) & (sums != 0)
-    is_total = table.column(source.date).matches(_SUMMARY) | _labelled(table, values, _TOTAL)
-    is_total |= (adds_up.sum(axis=0) * 2 >= (~np.isnan(numbers)).sum(axis=0)) & (undated.sum() <= 3)
-    lost = undated & ~is_total & np.nan_to_num(numbers).any(axis=0)
-    if undated.all() or lost.any():
-        lost |= undated.all()
-        blank = np.flatnonzero(lost & ~dates.unreadable)[:SHOWN_PROBLEMS]
-        raise InputError(
-            *dates.problems(lost),
-            *(
-                f"{table.place(row, source.date)}: the date is blank. Fill it in, or remove the row."
-                for row in blank
-            ),
+@dataclass(frozen=True, eq=False)
+class Entries:
+    """Dated rows, as far as totals need them. Each file is judged alone, since the files of a glob overlap.
+
+    amount: each row's money, with 0 for a blank.
+    labels: the columns that say what a row is about.
+    names: by column, the folded labels that the settings name, which arithmetic alone never makes totals.
+    """
+
+    amount: Floats
+    day: Days
+    file: NDArray[np.int16]
+    labels: Mapping[str, Column]
+    names: Mapping[str, Collection[str]]
+
+    @cached_property
+    def cell(self) -> NDArray[np.intp]:
+        """Numbers the pairs of a file and a date."""
+        days = self.day.view(np.int64)
+        if not self.file.any():
+            return np.asarray(days - days.min())
+        return np.asarray(pd.factorize(days + (self.file.astype(np.int64) << 32))[0])
+
+    @cached_property
+    def called_total(self) -> Mask:
+        return self._any_label("total")
+
+    @cached_property
+    def hinted(self) -> list[Mask]:
+        """Rows called `All` or `Total video`, and for each column, rows with a blank there and no other name."""
+        blanks = [
+            rows for name in self.labels if (rows := self._hint(name, "blank")).any() and not rows.all()
+        ]
+        return [self._any_label("all"), *(rows & ~self._has_own_name(rows) for rows in blanks)]
+
+    @cached_property
+    def _hints(self) -> dict[str, NDArray[np.str_]]:
+        return {name: _hints(column) for name, column in self.labels.items()}
+
+    def _hint(self, name: str, hint: str) -> Mask:
+        found = self._hints[name] == hint
+        return np.asarray(found[self.labels[name].codes]) if found.any() else np.zeros(len(self.day), bool)
+
+    def _any_label(self, hint: str) -> Mask:
+        return np.asarray(
+            np.any([np.zeros(len(self.day), bool), *(self._hint(n, hint) for n in self.labels)], 0)
         )
-    notice = f"{table.name}: left out as totals or notes: row {listing(table.rows[undated])}."
-    return table.take(~undated), dates.values[~undated], [notice]
+
+    def _has_own_name(self, rows: Mask) -> Mask:
+        """A campaign without ad groups is blank there, but it has a name that no other row has."""
+        own = np.zeros(len(rows), bool)
+        for name, column in self.labels.items():
+            unshared = np.bincount(column.codes[~rows], minlength=len(column.distinct)) == 0
+            for code in np.flatnonzero(unshared):
+                unshared[code] = not self._hints[name][code] and any(map(str.isalpha, column.texts[code]))
+            own |= unshared[column.codes]
+        return own
+
+    def sums(self, by: NDArray[np.integer], rows: Mask) -> Floats:
+        return np.asarray(np.bincount(by[rows], self.amount[rows], int(by.max()) + 1))
 
 
-def find_subtotals(table: Table, source: Source, values: Sequence[str], day: Days, used: Mask) -> Mask:
-    """Dated rows that are called Total and add up the other rows of their dates."""
-    none = np.zeros(len(table), bool)
-    if source.total_rows == "keep" or not values:
-        return none
-    amounts = partial(parse_numbers, table, values[0], decimal=source.decimal)
-    labelled = used & _labelled(table, values, _TOTAL)
-    if not labelled.any():
-        # Names such as All or Total Video count as totals only where the sums agree closely.
-        perhaps = used & _labelled(table, values, _PERHAPS_TOTAL)
-        return perhaps if _add_up(perhaps, used, day, amounts, 1e-4) else none
-    if (labelled == used).all():
-        return none
-    if source.total_rows == "drop" or _add_up(labelled, used, day, amounts, 0.005):
-        return labelled
-    raise InputError(
-        f"{table.place(int(labelled.argmax()))}: this row is called a total, but such rows do not add up the "
-        "others. Set total_rows: drop if they are totals, or total_rows: keep if that is a name."
+def find_totals(entries: Entries, among: Mask) -> Mask:
+    """The rows that add up others of `among`. One level of totals can hide another, so the search repeats."""
+    rest = among.copy()
+    while rest.any():
+        found = next((rows for rows in _searches(entries, rest) if rows.any()), None)
+        if found is None:
+            break
+        rest &= ~found
+    return among & ~rest
+
+
+def nearly_grand_totals(entries: Entries, among: Mask) -> Mask:
+    """Nameless rows that about equal the rest of their file, as a summary does that counts deleted ads."""
+    nameless = among & np.any(entries.hinted, axis=0)
+    if not nameless.any():
+        return nameless
+    rest = entries.sums(entries.file, among)[entries.file] - entries.amount
+    count = np.bincount(entries.file, among & (entries.amount != 0))[entries.file]
+    return np.asarray(nameless & (count > 12) & (entries.amount > 0.8 * rest))
+
+
+def _searches(entries: Entries, rows: Mask) -> Iterator[Mask]:
+    called = rows & entries.called_total
+    yield _called_totals(entries, called, rows & ~called)
+    for hinted in entries.hinted:
+        yield _hinted_totals(entries, rows & hinted, rows & ~hinted)
+    yield _grand_totals(entries, rows)
+    searched = _some_dates(entries, rows)
+    for name in entries.labels:
+        yield rows & _summing_labels(entries, name, searched)
+
+
+def _hints(column: Column) -> NDArray[np.str_]:
+    """Per distinct label, what it suggests. Most labels of a large file are ruled out at once."""
+    hints = np.full(len(column.distinct), "", "U5")
+    distinct = Column(column.distinct, np.arange(len(hints), dtype=np.int32), column.stored)
+    for code in np.flatnonzero(distinct.matches(_MAY_HINT)):
+        text = column.texts[code]
+        first, *_, last = 2 * plain(text).split() or ["", ""]
+        if text.casefold() in MISSING and text != "NA":  # North America, or Namibia.
+            hints[code] = "blank"
+        elif is_called_total(text):
+            hints[code] = "total"
+        elif only(f"{ALL}|{TOTAL}", first) or only(TOTAL, last):
+            hints[code] = "all"
+    return hints
+
+
+def _is_multiple(total: Floats, parts: Floats, rows: NDArray[np.number], tolerance: float) -> Mask:
+    """Each of the `rows` that make up a total can count the parts once."""
+    found = [np.isclose(total, times * parts, tolerance, 0.02) & (times <= rows) for times in _TIMES]
+    return np.asarray(np.any(found, axis=0))
+
+
+def _called_totals(entries: Entries, called: Mask, others: Mask) -> Mask:
+    """They must add up their file or their dates, roughly, as an account's total counts removed campaigns."""
+    if not called.any() or not others.any():
+        return np.zeros(len(called), bool)
+    file = entries.file
+    total, whole = entries.sums(file, called), entries.sums(file, others)
+    same_dates = entries.sums(file, others & np.isin(entries.cell, entries.cell[called]))
+    count = np.bincount(file, called)
+    agrees = _is_multiple(total, whole, count, 0.005) | _is_multiple(total, same_dates, count, 0.005)
+    return np.asarray(called & agrees[file])
+
+
+def _hinted_totals(entries: Entries, hinted: Mask, others: Mask) -> Mask:
+    """They must add up each of their dates, or be a few rows that add up their file."""
+    if not hinted.any() or not others.any():
+        return np.zeros(len(hinted), bool)
+    if others.sum() < 2 * hinted.sum() and len(np.unique(entries.amount[hinted])) < _LEAST_VALUES:
+        return np.zeros(len(hinted), bool)  # Two campaigns can have the same flat budget.
+    file, cell = entries.file, entries.cell
+    agrees = _is_multiple(
+        entries.sums(cell, hinted), entries.sums(cell, others), np.bincount(cell, hinted), 1e-4
     )
+    by_date = np.bincount(file, hinted & ~agrees[cell]) == 0
+    total, count = entries.sums(file, hinted), np.bincount(file, hinted)
+    are_few = 3 * count <= np.bincount(file, others)
+    whole = are_few & _is_multiple(total, entries.sums(file, others), count, 1e-4)
+    found = (by_date | whole) & (total != 0)
+    # In one of many small files, two rows can agree by chance.
+    return np.asarray(hinted & found[file] & (2 * found.sum() >= np.count_nonzero(total)))
 
 
-def _add_up(totals: Mask, used: Mask, day: Days, amounts_of: Callable[[], Parsed], tolerance: float) -> bool:
-    others = used & ~totals
-    if not totals.any() or not others.any():
-        return False
-    amounts = np.nan_to_num(amounts_of().values)
-    same_dates = amounts[others & np.isin(day, distinct_days(day[totals]))].sum()
-    # Exports may total the same rows more than once, by account and by campaign type for example.
-    expected = [amounts[others].sum(), *(times * same_dates for times in (1, 2, 3))]
-    return bool(amounts[totals].any() and np.isclose(amounts[totals].sum(), expected, rtol=tolerance).any())
+def _grand_totals(entries: Entries, rows: Mask) -> Mask:
+    """The largest rows of a file, under any label, where each equals all the others to the last digit."""
+    found = np.zeros(len(rows), bool)
+    edges = [*np.flatnonzero(np.diff(entries.file, prepend=-1)), len(rows)]
+    for own in map(slice, edges, edges[1:]):
+        amount = np.where(rows[own], entries.amount[own], 0)
+        largest = amount.max()
+        if largest <= 0 or amount.sum() > (max(_TIMES) + 2.01) * largest:
+            continue
+        is_part = (amount != 0) & (amount != largest)
+        parts = amount[is_part]
+        rounding = (1 if largest.is_integer() else 0.01) * np.sqrt(len(parts))
+        # The other rows come to twice as much while each date's total is still among them.
+        adds_up = np.abs(parts.sum() / [1, 2] - largest).min() <= min(rounding, 1e-3 * largest)
+        # A few round budgets add up by chance, and so do the shares of one date's budget.
+        is_telling = len(f"{largest:.2f}".replace(".", "").strip("0")) >= 5 or len(set(parts)) >= 12
+        if adds_up and is_telling and len(parts) >= 3 and len(set(entries.day[own][is_part])) > 1:
+            found[own] = amount == largest
+    return found
 
 
-def may_hide_totals(table: Table, source: Source) -> bool:
-    """Whether a row lacks a label, as one does that is called a total in a column that was not loaded."""
-    values = value_columns(table, source)
-    labels = (column for name, column in table.cells.items() if name not in values)
-    return any(text.casefold() in MISSING for column in labels for text in column.texts)
+def _some_dates(entries: Entries, rows: Mask) -> NDArray[np.intp]:
+    """The positions of the rows, or in a large file, of those on dates spread over all of it."""
+    cells = int(entries.cell.max()) + 1
+    step = min(len(rows) // _SEARCHED_ROWS, cells // _LARGEST_LABELS)
+    step += step % 7 == 0  # Weekly dates are seven apart.
+    return np.flatnonzero(rows & (np.arange(cells) % step == 0)[entries.cell])
 
 
-def _labelled(table: Table, values: Sequence[str], pattern: str) -> Mask:
-    labelled = np.zeros(len(table), bool)
-    for name, column in table.cells.items():
-        if name not in values:
-            labelled |= column.matches(pattern)
-    return labelled
+def _summing_labels(entries: Entries, name: str, searched: NDArray[np.intp]) -> Mask:
+    """The rows of any label that equals the sum of several others on every date that it has."""
+    column = entries.labels[name]
+    codes, amount = column.codes[searched], entries.amount[searched]
+    size = np.bincount(codes, np.abs(amount))
+    if np.count_nonzero(size) < 3:
+        return np.zeros(len(entries.day), bool)
+    largest = np.argsort(-size)[:_LARGEST_LABELS]
+    position = np.full(len(size), len(largest))  # The smaller labels count as one.
+    position[largest] = np.arange(len(largest))
+    cell, width = pd.factorize(entries.cell[searched])[0], len(largest) + 1
+    series = np.bincount(cell * width + position[codes], amount, (cell.max() + 1) * width).reshape(-1, width)
+    sums = find_sums({str(i): values for i, values in enumerate(series.T.astype(float))}, where_present=True)
+    totals = [largest[int(i)] for i in sums if int(i) < len(largest)]
+    totals = [code for code in totals if fold(column.texts[code]) not in entries.names.get(name, ())]
+    return np.isin(column.codes, totals) if totals else np.zeros(len(entries.day), bool)

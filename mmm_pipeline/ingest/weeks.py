@@ -133,7 +133,7 @@ def _first_weekday(settings: Settings, sources: Sequence[Loaded]) -> int:
     if settings.week_start:
         first, authority = _WEEKDAYS.index(settings.week_start), "week_start in mmm.yaml"
     elif weekly:
-        first, authority = int(weekday(weekly[0].periods.starts[0])), weekly[0].name
+        first, authority = int(weekday(weekly[0].periods.week_start)), weekly[0].name
     else:
         first, authority = 0, ""
     problems = [
@@ -144,7 +144,7 @@ def _first_weekday(settings: Settings, sources: Sequence[Loaded]) -> int:
         if each.of_kind("outcome") or isinstance(each, Media)
     ]
     for rows in weekly:
-        start = rows.periods.starts[0]
+        start = rows.periods.week_start
         if (offset := (first - int(weekday(start))) % 7) != 0:
             earlier = rows.name if offset == 1 else authority
             label = f"If the dates in {earlier} end their weeks, set week_label: end on it. Otherwise set"

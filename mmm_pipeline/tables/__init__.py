@@ -15,6 +15,7 @@ never a guess. Column names match whatever their case, spacing or punctuation.
 """
 
 from .date_columns import dated_by_end, holds_dates, names_last_day
+from .date_parts import date_parts, with_joined_date
 from .dates import parse_dates
 from .files import read_table
 from .names import fold, name_key
@@ -26,6 +27,7 @@ __all__ = [
     "Column",
     "Parsed",
     "Table",
+    "date_parts",
     "dated_by_end",
     "fold",
     "holds_dates",
@@ -35,4 +37,5 @@ __all__ = [
     "parse_dates",
     "parse_numbers",
     "read_table",
+    "with_joined_date",
 ]

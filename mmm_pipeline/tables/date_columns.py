@@ -8,8 +8,10 @@ from .dates import parse_dates
 from .names import words
 from .table import Table
 
-_ENDS = re.compile(r"\b((week|wk)?end(s|ed|ing)?|w e|we|eow|until|wochenende|fin)\b|^(date )?to( date)?$")
-_STARTS = re.compile(r"start|begin|commenc|from")
+_ENDS = re.compile(
+    r"\b((week|wk)?end(s|ed|ing)?|w e|we|eow|until|wochenende|ende|berichtsende|fin|fine)\b|^(date )?to( date)?$"
+)
+_STARTS = re.compile(r"start|begin|commenc|from|inicio|début")
 
 
 def holds_dates(table: Table, name: str) -> bool:

@@ -45,21 +45,23 @@ _FILLER = re.compile(
     r"\b(?:(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?|week of|w/c|de)\b"
     r"|(?<=\d)(?:st|nd|rd|th)\b|[年月日]"
 )
-_RANGE = re.compile(r"(.{6,}?) (?:-|–|to) (.{6,})")
+_RANGE = re.compile(r"(.{6,}?)\s(?:-|–|to)\s(.{6,})", re.IGNORECASE)
 _ISO_WEEK = re.compile(r"(\d{4})[- ]?w(\d\d?)")
 
 
 def parse_dates(
-    table: Table, *names: str, series: bool = True, date_format: str | None = None
+    table: Table, *names: str, series: bool = True, date_format: str | None = None, range_end: bool = False
 ) -> tuple[Parsed, ...]:
     """One result per column, as datetime64[D] with NaT for a blank. The columns share one format.
 
     A time and its offset are dropped, so the day is the one written. In a `series` the dates are evenly
-    spaced, which tells 3/4/2025 from 4/3/2025 where no day is above 12.
+    spaced, which tells 3/4/2025 from 4/3/2025 where no day is above 12. A range gives its first day,
+    or with `range_end` its last.
     """
     columns = [table.column(name) for name in names]
     texts = {text for column in columns for text in column.texts if text.casefold() not in MISSING}
-    read = {text: _read_as(text, date_format) if date_format else _read(text) for text in texts}
+    one_day = {text: _end_of_range(text, range_end) for text in texts}
+    read = {text: _read_as(day, date_format) if date_format else _read(day) for text, day in one_day.items()}
     orders = _surviving_orders([readings for readings in read.values() if readings], series)
     days, faults = {}, _swapped_by_a_spreadsheet(read) if series and not date_format else {}
     for text, readings in read.items():
@@ -77,6 +79,14 @@ def parse_dates(
         )
         for name, column in zip(names, columns, strict=True)
     )
+
+
+def month_number(name: str) -> int | None:
+    return _MONTHS.get(name.casefold().rstrip("."))
+
+
+def _end_of_range(text: str, last: bool) -> str:
+    return span[2 if last else 1] if (span := _RANGE.fullmatch(text[:100])) else text
 
 
 def _day(year: int, month: int, day: int) -> date | None:
@@ -103,8 +113,6 @@ def _read_as(text: str, date_format: str) -> _Readings:
 
 def _read(text: str) -> _Readings:
     text = unicodedata.normalize("NFKC", text[:100]).casefold().removeprefix("'")
-    if span := _RANGE.fullmatch(text):
-        text = span[1]
     text = _FILLER.sub(" ", _TIME.sub("", text)).strip()
     if week := _ISO_WEEK.fullmatch(text):
         return _read_as(f"{week[1]} {week[2]} 1", "%G %V %u")
@@ -189,6 +197,12 @@ def _swapped_by_a_spreadsheet(read: dict[str, _Readings]) -> dict[str, str]:
 def _fault(text: str, readings: _Readings, possible: _Readings, date_format: str | None) -> str:
     if date_format:
         return f'does not fit date_format "{date_format}". Correct the cell or the setting.'
+    if _ISO_WEEK.fullmatch(text.casefold()):
+        return (
+            "is not a week of that year in ISO 8601, which starts them on Mondays. Give each week its date."
+        )
+    if re.fullmatch(r"\d\d?", text) or month_number(text):
+        return "is not a date. If the year has a column of its own, name both, as in date: [year, week]."
     if not readings:
         return f"is not a date from {FIRST_YEAR} to {LAST_YEAR}. Write it as 2025-03-18, or set date_format."
     if not possible:

@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 from ..errors import InputError
 from .header import HEAD_ROWS, Header, Wanted, check_header, find_header
 from .limits import MAX_ROWS, check_limit
+from .numbers import looks_numeric
 from .table import SHOWN_PROBLEMS, Column, Table
 
 _DELIMITERS = ",;\t|"
@@ -189,7 +190,7 @@ def _pad(uneven: dict[int, str], name: str, layout: _Layout) -> dict[int, list[s
             continue
         if _swallows_rows(row[-1], layout):
             problems.append(f"{name}, row {number}: {_OPEN_QUOTE}")
-        elif any(cell.strip() for cell in row[width:]):
+        elif any(cell.strip() for cell in row[width:]) and not _is_captioned_sum(row, width):
             problems.append(
                 f"{name}, row {number}: {len(row)} cells under {width} column names. "
                 f"Put quotation marks around a value that contains {delimiter!r}."
@@ -200,6 +201,12 @@ def _pad(uneven: dict[int, str], name: str, layout: _Layout) -> dict[int, list[s
     if problems:
         raise InputError(*problems)
     return padded
+
+
+def _is_captioned_sum(row: list[str], width: int) -> bool:
+    """Google Analytics writes its totals under blank labels, with a caption after the last column."""
+    figures = all(looks_numeric([cell]) for cell in row[:width] if cell.strip())
+    return len(row) == width + 1 and not row[0].strip() and figures and not looks_numeric(row[width:])
 
 
 def _unquote(cells: pa.DictionaryArray) -> pa.DictionaryArray:

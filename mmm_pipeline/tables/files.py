@@ -12,7 +12,7 @@ from .delimited import read_delimited
 from .header import Wanted
 from .limits import MAX_BYTES, check_limit
 from .table import Table
-from .workbook import read_workbook
+from .workbook import read_workbook, visible_sheets
 
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
@@ -53,6 +53,12 @@ def read_table(
     except OSError as error:
         raise InputError(f"{name}: the file cannot be opened ({error.strerror}). Check its path.") from error
     return _without_filler(found)
+
+
+def sheet_names(path: Path) -> list[str]:
+    """The visible sheets of a file that `read_table` can read. Only a workbook has any."""
+    with path.open("rb") as file:
+        return visible_sheets(path) if file.read(4) in _WORKBOOK_SIGNATURES else []
 
 
 def _without_filler(table: Table) -> Table:

@@ -39,6 +39,8 @@ def find_header(rows: Sequence[Sequence[str]], expect: Collection[str]) -> Heade
         words = [cell for cell in map(tidy, row[:MAX_COLUMNS]) if cell]
         matched = len(keys.intersection(map(name_key, words))) if keys else 0
         named = sum(not _VALUE.fullmatch(word) for word in words)
+        if matched == 1 < len(keys) and 2 * named <= len(words):
+            matched = 0  # One name among figures is a label in a row of data.
         scores.append((matched, named if matched < max(len(keys), 2) else 0))
         if matched == len(keys) > 1:
             break

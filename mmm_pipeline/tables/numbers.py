@@ -11,17 +11,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .table import Column, Parsed, Table
+from .units import CURRENCY_SIGN, same_currency
 
 MISSING = frozenset({"", "-", "--", "–", "—", "na", "n/a", "n.a.", "nan", "null", "none", "<na>", "\\n"})
 LARGEST = 1e18
 
 _PLAIN = r"^-?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 _POINT_OR_THOUSANDS = r"^-?[1-9]\d{0,2}\.\d{3}$"
-_CODES = "USD|EUR|GBP|JPY|CNY|RMB|INR|CAD|AUD|NZD|CHF|SEK|NOK|DKK|PLN|CZK|HUF|BRL|MXN|ZAR|SGD|HKD|KRW|TRY|AED"
-_CURRENCY = re.compile(
-    rf"(?:US|CA|AU|NZ|HK|MX|[ACRS])?\$|[£¥¤\u20a0-\u20c0円元]|{_CODES}|kr\.?|zł|Kč|Rs\.?", re.I
-)
-_SAME_CURRENCY = {"US$": "$", "€": "EUR", "£": "GBP", "₹": "INR"} | dict.fromkeys(["USD", "CAD", "AUD"], "$")
+_CURRENCY = re.compile(CURRENCY_SIGN, re.IGNORECASE)
 _SIGNED = re.compile(r"\((?P<bracketed>.+)\)|-(?P<led>.+)|(?P<trailed>.+)-|\+?(?P<positive>.+)")
 _BY_MARK = {
     mark: re.compile(
@@ -59,7 +56,7 @@ def parse_numbers(table: Table, name: str, *, decimal: str | None = None) -> Par
     for code, number in numbers.items():
         if not number.readings:
             faults[code] = "is not a number. Correct the cell."
-        elif number.currency not in ("", currency):
+        elif not same_currency(number.currency, currency):
             faults[code] = f"is in another currency than the {currency} above it. Convert it."
         elif not number.is_ambiguous:
             values[code] = next(iter(number.readings.values()))
@@ -73,6 +70,13 @@ def parse_numbers(table: Table, name: str, *, decimal: str | None = None) -> Par
     for code in np.flatnonzero(np.abs(values) > LARGEST).tolist():
         faults[code], values[code] = "is too large to be meant. Correct the cell.", np.nan
     return Parsed(table, name, values[column.codes], faults)
+
+
+def currency_in(column: Column) -> str:
+    """The sign or code that the column's numbers are written with, if any."""
+    marked = column.distinct.filter(pc.match_substring_regex(column.distinct, r"[^\d.,\s()eE+-]"))
+    numbers = map(_read, marked[:200].to_pylist())
+    return next((number.currency for number in numbers if number.currency and number.readings), "")
 
 
 def looks_numeric(texts: Sequence[str]) -> bool:
@@ -109,7 +113,7 @@ def _read(text: str) -> _Number:
         before, after = text[: symbol.start()].strip(), text[symbol.end() :].strip()
         if re.search(r"\d", before) and re.search(r"\d", after):
             return _Number({})
-        currency, text = _SAME_CURRENCY.get(symbol[0].upper(), symbol[0].upper()), before + after
+        currency, text = symbol[0], before + after
         if text == "-":  # The accounting format's zero.
             return _Number({".": 0.0, ",": 0.0}, currency)
     scale = 100 if "%" in text[-2:] else 1

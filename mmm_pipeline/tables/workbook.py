@@ -21,15 +21,16 @@ from .header import HEAD_ROWS, Header, Wanted, check_header, find_header
 from .limits import MAX_WORKBOOK_BYTES, MAX_WORKBOOK_CELLS, check_limit
 from .names import closest_spellings, tidy
 from .table import Column, Table
+from .workbook_size import check_unpacked_size
 
 
 def read_workbook(
     path: Path, name: str, expect: Collection[str], wanted: Wanted | None, sheet: str | None
 ) -> Table:
     check_limit(name, path.stat().st_size, MAX_WORKBOOK_BYTES, "bytes")
+    check_unpacked_size(path, name)
     try:
-        with path.open("rb") as file:
-            book = CalamineWorkbook.from_filelike(file)
+        book = _open(path)
         sheet, header = _choose_sheet(book, name, expect, sheet)
         body = _cells(book.get_sheet_by_name(sheet, load_merged_cells=False))[header.index + 1 :]
     except CalamineError as error:
@@ -46,16 +47,30 @@ def read_workbook(
     return Table(name, header.names, cells, rows, (name,), np.zeros(len(rows), np.int16), None, sample)
 
 
+def visible_sheets(path: Path) -> list[str]:
+    """The sheets of a workbook that `read_workbook` has accepted."""
+    return _visible(_open(path))
+
+
+def _open(path: Path) -> CalamineWorkbook:
+    with path.open("rb") as file:
+        return CalamineWorkbook.from_filelike(file)
+
+
+def _visible(book: CalamineWorkbook) -> list[str]:
+    return [
+        info.name
+        for info in book.sheets_metadata
+        if info.typ == SheetTypeEnum.WorkSheet and info.visible == SheetVisibleEnum.Visible
+    ]
+
+
 def _choose_sheet(
     book: CalamineWorkbook, name: str, expect: Collection[str], sheet: str | None
 ) -> tuple[str, Header]:
     """The named sheet, or else the one visible sheet that has the expected columns."""
     if sheet is None:
-        titles = [
-            info.name
-            for info in book.sheets_metadata
-            if info.typ == SheetTypeEnum.WorkSheet and info.visible == SheetVisibleEnum.Visible
-        ]
+        titles = _visible(book)
     elif not (titles := closest_spellings(sheet, book.sheet_names)):
         raise InputError(f'{name}: there is no sheet "{sheet}". {suggest(sheet, book.sheet_names)}')
     headers = {}

@@ -6,6 +6,7 @@ import yaml
 from mmm_pipeline.config import load_project
 from mmm_pipeline.errors import InputError
 from mmm_pipeline.ingest import read_project
+from mmm_pipeline.ingest.draft import start_project
 
 
 class Folder:
@@ -49,6 +50,15 @@ class Folder:
 
     def read(self, as_of=None, **settings):
         return read_project(self.project(**settings), as_of)
+
+    def draft(self, *names):
+        """What `mmm init` makes of these files, by their names with or without `.csv`."""
+        files = [self.path / (name if "." in name else f"{name}.csv") for name in names]
+        return start_project(self.path, files, replace=True)
+
+    def drafted(self, *names):
+        self.draft(*names)
+        return read_project(load_project(self.path))
 
     def table(self, **settings):
         return self.read(**settings).panel.to_frame()

@@ -82,7 +82,7 @@ def test_check_imports_no_sampler_and_no_server(folder):
 
 
 def test_init_drafts_a_project_that_can_be_moved(folder, tmp_path_factory):
-    media = folder.media.rename(columns={"radio": "Télé: FR #1"}).assign(NO=5)
+    media = folder.media.rename(columns={"tv": "tv spend", "radio": "Télé: FR #1 spend"}).assign(NO_spend=5)
     prices = folder.sales[["week"]].assign(price=2.5)
     folder.write(media=media, prices=prices, tests=ANCHORS, ads_01=folder.ads[:210], ads_02=folder.ads[210:])
     names = ["ads_01", "ads_02", "media", "sales", "prices", "tests"]
@@ -101,3 +101,16 @@ def test_init_without_files_writes_a_template_and_never_overwrites_unasked(tmp_p
         load_project(tmp_path)
     with pytest.raises(InputError, match="--force"):
         mmm("init", tmp_path)
+
+
+def test_init_prints_its_questions_and_check_repeats_them(folder):
+    folder.write(media=folder.media.assign(retail=folder.media.tv[::-1].to_numpy()))
+    said = mmm("init", folder.path, "sales.csv", "media.csv").stderr
+    assert 'Question: Is "retail"' in said
+    with pytest.raises(InputError, match='Is "retail"'):
+        mmm("check", folder.path)
+
+
+def test_the_demo_keeps_its_results_out_of_git(tmp_path):
+    mmm("demo", tmp_path, "--no-run")
+    assert ".mmm/" in (tmp_path / ".gitignore").read_text().splitlines()

@@ -7,8 +7,8 @@ import pytest
 from mmm_pipeline.config import load_project
 from mmm_pipeline.ingest import read_project
 from mmm_pipeline.ingest.draft import start_project
-from mmm_pipeline.ingest.header_units import scale_of
 from mmm_pipeline.ingest.sums import find_sums
+from mmm_pipeline.tables.units import unit_of
 
 
 def drafted(folder, *names):
@@ -76,4 +76,4 @@ def test_units_leave_the_names_and_become_scales(folder):
 
 def test_only_a_clear_unit_gives_a_scale():
     headers = ["TV £000s", "TV [kEUR]", "TV (in thousands)", "TV (EUR)", "Video (M)", "channel_k", "TikTok"]
-    assert list(map(scale_of, headers)) == [1000] * 3 + [None] * 4
+    assert [unit_of(header).size for header in headers] == [1000] * 3 + [1] * 4

@@ -23,7 +23,7 @@ def test_orders_at_different_times_of_day_are_summed(folder):
 def test_two_rows_with_nothing_to_tell_them_apart_are_refused_with_both(folder, other):
     sales = folder.sales.assign(orders=7, notes="")
     message = folder.write(sales=pd.concat([sales, sales[3:4].assign(**other)])).refusal()
-    assert "sales.csv, row 5 and row 22: both are for 2024-01-22" in message
+    assert "sales.csv, row 5 and row 22 are for the same date, 2024-01-22" in message
 
 
 def test_settings_say_how_repeated_rows_count(folder):

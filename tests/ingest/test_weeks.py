@@ -104,12 +104,12 @@ def test_a_week_dated_on_the_wrong_day_is_named(folder):
 
 def test_days_roll_up_from_the_stated_week_start(folder):
     folder.write(
-        sales=pd.DataFrame({"week": folder.days, "revenue": range(140), "price": range(140), "mails": 2})
+        sales=pd.DataFrame({"week": folder.days, "revenue": range(140), "price": range(100, 240), "mails": 2})
     )
     controls = ["price", {"mails": {"column": "mails", "rollup": "sum"}}]
     first = folder.table(sales={"controls": controls}, spend=folder.long, week_start="Sunday").iloc[0]
     assert (str(first.week.date()), first.outcome, first.mails) == ("2024-01-07", sum(range(6, 13)), 14)
-    assert first.price == pytest.approx(9)
+    assert first.price == pytest.approx(109)
 
 
 def test_monthly_spend_is_refused_unless_it_is_spread(folder):

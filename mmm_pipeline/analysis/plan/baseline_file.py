@@ -1,6 +1,8 @@
 """Reads the user's own plan for the coming weeks."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -9,15 +11,34 @@ import pandas as pd
 
 from ...config.plan import MAX_WEEKS
 from ...errors import InputError, suggest
+from ...ingest.headers import Meaning, meaning, subject
+from ...ingest.non_data import date_problems, entries_of, unit_row, unplaced_data
+from ...ingest.sums import find_sums
+from ...ingest.totals import find_totals
 from ...panel import Panel
-from ...tables import Table, looks_numeric, name_key, parse_dates, parse_numbers, read_table
+from ...tables import Table, looks_numeric, parse_dates, parse_numbers, read_table, with_joined_date
+from ...tables.date_parts import find_date_parts
 from ...tables.names import closest_spellings
+from ...tables.numbers import currency_in
+from ...tables.table import Mask
+from ...tables.units import same_currency, unit_of, without_unit
+from ...tables.vocabulary import CHANNEL, DATE, GEO, MONTH, TOTAL, first_named, mentions
 
-_DATE = ("week", "date", "week_start", "day")
-_GEO = ("geo", "region")
-_AMOUNT = ("spend", "planned_spend", "amount", "budget", "cost")
-_TOTALS = ("total", "totals", "grandtotal", "sum")
 _SHOWN = 10
+
+
+@dataclass(frozen=True)
+class _Layout:
+    """The file's columns. `spend` gives each column of money its channel, or "" if `channel` does by row."""
+
+    date: str | None
+    geo: str | None
+    channel: str | None
+    spend: dict[str, str]
+
+    @property
+    def keys(self) -> list[str]:
+        return [key for key in (self.date, self.geo, self.channel) if key]
 
 
 def read_baseline(path: Path, name: str, panel: Panel) -> tuple[dict[str, Any], int | None]:
@@ -25,20 +46,28 @@ def read_baseline(path: Path, name: str, panel: Panel) -> tuple[dict[str, Any], 
 
     The file has a column for each channel, or `channel` and `spend`. `week` and `geo` are optional.
     """
-    table = read_table(path, [*_DATE, "channel", *_AMOUNT, *panel.paid], name=name)
-    date, geo = _first(table, _DATE), None if panel.is_national else _first(table, _GEO)
-    for label in filter(None, (date, geo, table.find("channel"))):
-        table = table.take(np.array([not _is_total(text, panel) for text in table.text(label)], bool))
+    table = read_table(path, ["week", "date", "channel", "spend", *panel.paid], name=name)
     if not len(table):
         raise InputError(f"{name}: there are no rows below the header. Add the planned spend.")
-    problems: list[str] = []
+    table, layout = _layout(table, panel)
+    table = table.take(_data_rows(table, layout, panel))
+    if not len(table):
+        raise InputError(f"{name}: no row holds planned spend for a date or a channel. Add the rows.")
+    date, geo = layout.date, layout.geo
+    problems = _layout_problems(table, layout, panel)
     geos = _names(table, geo, panel.geos, "a geo of the data", problems) if geo else ""
     weeks = _weeks(table, date, panel, problems) if date else np.zeros(len(table), int)
+    labels = _names(table, layout.channel, panel.paid, "a paid channel", problems) if layout.channel else []
     rows = pd.concat(
         pd.DataFrame(
-            {"channel": channel, "geo": geos, "week": weeks, "spend": _amounts(table, column, problems)}
+            {
+                "channel": channel or labels,
+                "geo": geos,
+                "week": weeks,
+                "spend": _amounts(table, column, problems),
+            }
         )
-        for channel, column in _spend_columns(table, panel, {date, geo}, problems)
+        for column, channel in layout.spend.items()
     )
     if problems:
         raise InputError(*problems)
@@ -50,44 +79,105 @@ def read_baseline(path: Path, name: str, panel: Panel) -> tuple[dict[str, Any], 
     return baseline, len(sums.columns) if date else None
 
 
-def _first(table: Table, names: Sequence[str]) -> str | None:
-    return next(filter(None, map(table.find, names)), None)
-
-
-def _is_total(text: str, panel: Panel) -> bool:
-    return name_key(text).rstrip(":") in _TOTALS and text not in (*panel.channels, *panel.geos)
-
-
-def _spend_columns(
-    table: Table, panel: Panel, labels: set[str | None], problems: list[str]
-) -> list[tuple[str | list[str], str]]:
-    """Each column of money, after its channel or each row's."""
-    if table.find("channel"):
-        if (column := _first(table, _AMOUNT)) is None:
-            raise InputError(
-                f'{table.name}: there is a column "channel" but none called "spend". Add or rename it.'
-            )
-        return [(_names(table, "channel", panel.paid, "a paid channel", problems), column)]
-    found: list[tuple[str | list[str], str]] = []
-    for column in table.columns:
-        if column in labels or _is_total(column, panel):
-            continue
-        if matches := closest_spellings(column, panel.paid):
-            found.append((matches[0], column))
-        elif looks_numeric(table.text(column)):
-            problems.append(
-                f'{table.name}, column "{column}": this is not a paid channel. {suggest(column, panel.paid)}'
-            )
-    if not found:
+def _layout(table: Table, panel: Panel) -> tuple[Table, _Layout]:
+    if joined := find_date_parts(table, "week"):
+        table = with_joined_date(table, joined)
+    channels = {own: found[0] for own in table.columns if (found := _channel_named(own, panel))}
+    others = [own for own in table.columns if own not in channels]
+    date = joined or first_named(DATE, [own for own in others if not mentions(MONTH, own)])
+    geo = None if panel.is_national else first_named(GEO, others)
+    if channel := first_named(CHANNEL, [own for own in others if not looks_numeric(table.cells[own].texts)]):
+        return table, _Layout(date, geo, channel, {_amount_column(table, channel): ""})
+    if not channels:
         raise InputError(
-            *problems,
-            f'{table.name}: give it a column for each channel, or the columns "channel" and "spend".',
+            f'{table.name}: give it a column for each channel, or the columns "channel" and "spend". '
+            f"The channels are {', '.join(panel.paid)}."
         )
-    if not any(labels) and len(table) > 1:
+    return table, _Layout(date, geo, None, channels)
+
+
+def _channel_named(header: str, panel: Panel) -> list[str]:
+    return closest_spellings(header, panel.paid) or closest_spellings(without_unit(header), panel.paid)
+
+
+def _amount_column(table: Table, channel: str) -> str:
+    """A run's own plan has `current_spend` beside `planned_spend`."""
+    kinds = (Meaning.PLANNED, Meaning.SPEND, Meaning.AMOUNT, Meaning.COST)
+    named = table.find("spend") or table.find("planned_spend")
+    found = [named] if named else [own for own in table.columns if meaning(own) in kinds]
+    if len(found) != 1:
+        raise InputError(
+            f'{table.name}: there is a column "{channel}" but none called "spend". Add or rename it.'
+        )
+    return found[0]
+
+
+def _data_rows(table: Table, layout: _Layout, panel: Panel) -> Mask:
+    """Without totals, units and notes. A row of money that has no place stays, to be refused by name."""
+    figures = [parse_numbers(table, column).values for column in layout.spend]
+    day = parse_dates(table, layout.date)[0].values if layout.date else np.zeros(len(table), "M8[D]")
+    placed = ~np.isnat(day)
+    for column, known in ((layout.channel, panel.paid), (layout.geo, panel.geos)):
+        if column:
+            names = {text for text in table.column(column).texts if closest_spellings(text, known)}
+            placed &= np.isin(table.text(column), list(names))
+    if not layout.keys:
+        placed = np.arange(len(table)) == np.argmax(~np.isnan(figures).all(axis=0))
+    _check_units(table, layout, unit_row(table, placed))
+    if not placed.any():
+        return ~placed
+    # A round budget can equal the rest by chance, so only a row that shares its place can be their total.
+    places = pd.DataFrame({key: table.text(key) for key in layout.keys} | {"": 0 * placed})
+    entries = entries_of(
+        table, figures, np.where(placed, day, day[placed][0]), [*layout.spend, *layout.keys], {}
+    )
+    counted = placed & ~(find_totals(entries, placed) & places.duplicated(keep=False).to_numpy())
+    return np.asarray(counted | unplaced_data(table, placed, counted, figures))
+
+
+def _check_units(table: Table, layout: _Layout, below: dict[str, str]) -> None:
+    currencies = {}
+    for column in layout.spend:
+        header, unit = unit_of(column), unit_of(below.get(column, ""))
+        if header.size != 1 or unit.size != 1:
+            raise InputError(
+                f'{table.name}, column "{column}": by its heading, it is not in whole units. Write the '
+                "amounts as `mmm check` shows spend, and take the unit out of the heading."
+            )
+        currencies[column] = currency_in(table.column(column)) or header.currency or unit.currency
+    for one, other in combinations(currencies, 2):
+        if not same_currency(currencies[one], currencies[other]):
+            raise InputError(
+                f'{table.name}: "{one}" is in {currencies[one]}, but "{other}" is in {currencies[other]}. '
+                "Convert one of them."
+            )
+
+
+def _is_called_total(header: str) -> bool:
+    return mentions(TOTAL, header) and not subject(header)
+
+
+def _layout_problems(table: Table, layout: _Layout, panel: Panel) -> list[str]:
+    """In a file with a column for each channel, any other column of figures must be a total."""
+    if layout.channel:
+        return []
+    figures = {
+        own: parse_numbers(table, own).values
+        for own in table.columns
+        if own not in layout.keys and looks_numeric(table.text(own))
+    }
+    whole = np.nansum([figures[own] for own in layout.spend if own in figures], axis=0)
+    problems = [
+        f'{table.name}, column "{own}": this is not a paid channel. {suggest(own, panel.paid)}'
+        for own, values in figures.items()
+        if own not in layout.spend and meaning(own) is not Meaning.COUNTER and not _is_called_total(own)
+        if not (len(layout.spend) > 1 and np.allclose(values, whole)) and own not in find_sums(figures)
+    ]
+    if not layout.keys and len(table) > 1:
         problems.append(
             f'{table.name}: there are {len(table)} rows but no dates. Call the column of dates "week".'
         )
-    return found
+    return problems
 
 
 def _names(table: Table, column: str, known: Sequence[str], kind: str, problems: list[str]) -> list[str]:
@@ -111,10 +201,8 @@ def _amounts(table: Table, column: str, problems: list[str]) -> np.ndarray:
 def _weeks(table: Table, column: str, panel: Panel, problems: list[str]) -> np.ndarray:
     """Each row's week, counted from the first after the data. Earlier rows are history, and get -1."""
     (parsed,) = parse_dates(table, column)
-    problems += parsed.problems()
     blank = np.isnat(parsed.values)
-    for index in np.flatnonzero(blank & ~parsed.unreadable)[:_SHOWN]:
-        problems.append(f"{table.place(index, column)}: the date is blank. Fill it in, or remove the row.")
+    problems += date_problems(parsed, blank)
     start = np.datetime64(panel.last_day) + np.timedelta64(1, "D")
     weeks = np.where(blank, -1, np.maximum((parsed.values - start).astype(int) // 7, -1))
     if blank.any():

@@ -23,6 +23,7 @@ def demo(
 ) -> None:
     """Write a simulated business with experiments, run it, and print the results beside the truth."""
     from ...config import load_project
+    from ...config.gitignore import write_gitignore
     from ...simulate import simulate
     from ...simulate.project import project_files, write_project
 
@@ -35,6 +36,7 @@ def demo(
             )
     try:
         write_project(folder, business, tests)
+        write_gitignore(folder)
     except OSError as error:
         raise InputError(
             f"{folder}: the demo cannot be written there ({error.strerror}). Choose another folder."

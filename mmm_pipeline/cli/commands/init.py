@@ -27,8 +27,12 @@ def init(
     draft = start_project(folder, files or [], replace=force)
     notify(draft.notices)
     out.print(f"Wrote {draft.path}")
-    if not draft.is_complete:
-        err.print(f"Fill in the lines marked TODO, then run: mmm check {folder}")
+    for question in draft.questions:
+        err.print(f"Question: {question}", style="yellow")
+    steps = ["fill in the lines marked TODO"] * draft.has_blanks
+    steps += ["settle and delete the questions at its top"] * bool(draft.questions)
+    if steps:
+        err.print(f"In that file, {' and '.join(steps)}. Then run: mmm check {folder}")
         return
     try:
         panel = read_project(load_project(folder)).panel

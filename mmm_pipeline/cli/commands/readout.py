@@ -61,6 +61,19 @@ def readout(
     week_label: Annotated[
         Literal["start", "end"] | None, typer.Option(help="The day that a weekly date names.")
     ] = None,
+    period: Annotated[
+        Literal["day", "week"] | None, typer.Option(help="What a row covers, where the dates have gaps.")
+    ] = None,
+    encoding: Annotated[str | None, typer.Option(help="The file's encoding, such as shift_jis.")] = None,
+    split_by: Annotated[
+        str | None, typer.Option(metavar="COL", help="A column of numbers that tells rows apart.")
+    ] = None,
+    repeats: Annotated[
+        Literal["sum", "once"] | None, typer.Option(help="How rows count that nothing tells apart.")
+    ] = None,
+    total_rows: Annotated[
+        Literal["drop", "keep"] | None, typer.Option(help="For rows that look like totals but do not add up.")
+    ] = None,
 ) -> None:
     """Analyse a geo test, and print its row of the anchors table as CSV."""
     from pydantic import ValidationError

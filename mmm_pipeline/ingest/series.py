@@ -1,0 +1,62 @@
+"""Sales by geo in the file's own days or weeks, as a geo test needs them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+import numpy as np
+
+from ..config.sources import Period, SalesSource
+from ..errors import InputError
+from ..panel import Floats
+from .files import load_table
+from .measures import Cells, Loaded, Measure
+from .money import check_money
+from .periods import Days
+from .repeats import settle_repeats
+from .rows import read_rows
+from .wording import each
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """Consecutive whole periods, by their first days. Arrays are (period, geo), with NaN where absent."""
+
+    name: str
+    unit: Period
+    starts: Days
+    geos: tuple[str, ...]
+    outcome: Floats
+    cost: Floats | None
+    notices: tuple[str, ...]
+
+
+def read_series(folder: Path, settings: Mapping[str, object], cost: str | None) -> Series:
+    """`settings` are those of a sales source, and `cost` is a column to read beside its outcome."""
+    source = SalesSource.model_validate({**settings, "controls": {"cost": cost} if cost else {}})
+    rows = read_rows(load_table(folder, source), source)
+    rows.hide_unfinished(date.today())
+    columns = [source.outcome, *filter(None, [cost])]
+    if cost and rows.table.find(cost) == rows.table.find(source.outcome):
+        raise InputError(f'{rows.name}: "{cost}" is named as both the outcome and the cost. Correct one.')
+    figures = each(rows.numbers, columns)
+    settle_repeats(rows, figures)
+    check_money([(rows, [rows.table.find(column) or column for column in columns])] if cost else [])
+    measures = (Measure.named("outcome", name, own, name) for name, own in zip(columns, figures, strict=True))
+    loaded = Loaded("sales", rows, tuple(measures))
+    periods = rows.periods
+    has_rows = np.bincount(rows.period[rows.used], minlength=len(periods)) > 0
+    whole = np.flatnonzero(has_rows & ((periods.unit != "week") | (periods.lengths == 7)))
+    if not whole.size:
+        raise InputError(f"{rows.name}: no {periods.unit} in it is over yet. Check its dates.")
+    kept = slice(whole[0], whole[-1] + 1)
+    outcome, *costs = (_known(cells)[kept] for cells in loaded.cells.values())
+    spent = costs[0] if costs else None
+    return Series(
+        rows.name, periods.unit, periods.starts[kept], rows.geo.names, outcome, spent, (*rows.notices,)
+    )
+
+
+def _known(cells: Cells) -> Floats:
+    return np.where(cells.filled > 0, cells.total, np.nan)
