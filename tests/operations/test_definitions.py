@@ -1,18 +1,21 @@
 import shutil
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import dagster as dg
 import pandas as pd
 import pytest
 import yaml
+from mmm_assets import automation
 from mmm_assets import instance as storage
 from mmm_assets.crashes import fail_dead_runs, mark_alive
 from mmm_assets.factory import build_definitions
 
 from mmm_pipeline.errors import InputError
 from mmm_pipeline.ingest import READINESS_CHECKS
+from mmm_pipeline.stages import by_hand
 from mmm_pipeline.warehouse import published_run, stored_runs
 
 CHECKOUT = Path(__file__).resolve().parents[2]
@@ -192,6 +195,23 @@ def test_a_tick_with_unchanged_inputs_is_skipped_and_reports_late_data(company, 
     assert tick(company.export(101), instance).run_requests
     (company.folder / "data" / "sales.csv").unlink()
     assert tick(company, instance).run_requests
+
+
+def test_a_tick_that_cannot_read_the_data_in_time_starts_a_run_which_undoes_no_rollback(
+    ran_twice, instance, tmp_path, monkeypatch
+):
+    company = ran_twice.copy_to(tmp_path / "project").configure(tracking={"mlflow": False})
+    restored, never = by_hand.roll_back(company.project, None, "Bad export", print), threading.Event()
+    with monkeypatch.context() as patch:
+        patch.setattr(automation, "READ_SECONDS", 0.1)
+        patch.setattr(automation, "read_project", lambda _: never.wait())
+        (request,) = tick(company, instance).run_requests
+        never.set()
+        patch.setattr(automation, "read_project", lambda _: 1 / 0)
+        assert tick(company, instance).run_requests
+    job = build_definitions(company.folder).resolve_job_def("refit")
+    assert job.execute_in_process(QUIET, instance, tags=request.tags).success
+    assert len(stored_runs(company.project)) == 3 and published_run(company.project) == restored
 
 
 def test_the_sensor_refits_once_for_an_edit_and_only_after_it_has_settled(company, instance):

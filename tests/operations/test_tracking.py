@@ -5,6 +5,7 @@ from contextlib import closing
 import numpy as np
 import pandas as pd
 import pytest
+from alembic.script import ScriptDirectory
 
 from mmm_pipeline.errors import InputError
 from mmm_pipeline.model import Fit
@@ -86,6 +87,13 @@ def test_the_champion_of_a_moved_project_predicts_the_outcome_of_a_spend_table(r
     [
         (lambda table: table.rename(columns={"radio": "Radio"}), 'Did you mean "radio"'),
         (lambda table: table.assign(radio=np.nan), "blank"),
+        (lambda table: table.assign(radio=-50_000), '"radio", row 1: "-50000" is negative'),
+        *(
+            (lambda table, cell=cell: table.assign(radio=cell), f'"radio", row 1: "{cell}" is not a plain')
+            for cell in (np.inf, -np.inf, "1,000", "1.000", "nan", "5k", True)
+        ),
+        (lambda table: pd.concat([table, table["radio"]], axis=1), "twice"),
+        (lambda table: table.assign(week="02/12/2024"), "not a date"),
         (
             lambda table: table.assign(week=pd.Timestamp("2020-01-06")),
             "one row for each week from 2024-12-02",
@@ -96,6 +104,38 @@ def test_a_spend_table_that_does_not_fit_is_refused_with_the_cause(ran_once, cha
     predictor = Predictor(Fit.load(published_run(ran_once.project).posterior("calibrated")))
     with pytest.raises(InputError, match=message):
         predictor.predict(change(pd.DataFrame({"affiliates": [1.0], "display": 1.0, "radio": 1.0})))
+
+
+def test_a_spend_typed_as_plain_text_predicts_as_the_number_does(ran_once):
+    predictor = Predictor(Fit.load(published_run(ran_once.project).posterior("calibrated")))
+    table = pd.DataFrame({"affiliates": [1000.5], "display": 0, "radio": 20_000})
+    pd.testing.assert_frame_equal(predictor.predict(table.astype(str)), predictor.predict(table))
+
+
+def test_a_store_is_migrated_by_an_upgrade_of_mlflow_that_adds_no_table(ran_twice, tmp_path, monkeypatch):
+    company, original = ran_twice.copy_to(tmp_path / "project"), ScriptDirectory.__init__
+    with closing(sqlite3.connect(company.project.state / "mlflow.db")) as store:
+        (head,) = store.execute("SELECT version_num FROM alembic_version").fetchone()
+    newer = tmp_path / "newer"
+    newer.mkdir()
+    migration = f"from alembic import op\nrevision, down_revision = 'newer', '{head}'\ndef upgrade():\n"
+    migration += "    op.execute('ALTER TABLE runs ADD COLUMN added TEXT')\n"
+
+    def with_the_migration(scripts, folder, **options):
+        original(scripts, folder, **options | {"version_locations": [f"{folder}/versions", str(newer)]})
+
+    with monkeypatch.context() as patch:
+        patch.setattr(ScriptDirectory, "__init__", with_the_migration)
+        (newer / "newer.py").write_text(migration + "    raise OSError('cut short')\n")
+        with pytest.raises(OSError, match="cut short"):
+            open_store(company.project.state)
+        (newer / "newer.py").write_text(migration)
+        client, runs = logged(company)
+    assert len(runs) == 4 and champion(client) == published_run(company.project).id
+    with closing(sqlite3.connect(company.project.state / "mlflow.db")) as store:
+        assert store.execute("SELECT count(*) FROM runs WHERE added IS NULL").fetchone() == (4,)
+    with pytest.raises(InputError, match="newer MLflow"):
+        open_store(company.project.state)
 
 
 def test_a_rollback_moves_the_champion_and_pruning_reaches_mlflow(ran_twice, tmp_path):

@@ -1,21 +1,40 @@
-"""The real `mmm ui`, in a real browser."""
+"""The real `mmm ui` behind its login, in a real browser."""
 
 import shutil
 from dataclasses import replace
 
 import psutil
 import pytest
+import requests
 
 from benchmarks.deployment import browser_page, served, wait_for
 from mmm_pipeline.tracking.store import open_store
 from mmm_pipeline.warehouse import published_run
+from tests.operations.mock_server import files_with
 
-pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not installed")
+pytestmark = pytest.mark.skipif(
+    not (shutil.which("chromium") and shutil.which("caddy")), reason="chromium or caddy is not installed"
+)
+PASSWORD = "Zk3a/Qw9b@Xv7c#Jm5d"
 
 
 def staleness(ui):
     nodes = ui.graphql("{ assetNodes { assetKey { path } staleStatus } }")["assetNodes"]
     return {"/".join(node["assetKey"]["path"]): node["staleStatus"] for node in nodes}
+
+
+def check_the_login(ui):
+    for url in (f"{ui.dagster}/server_info", f"{ui.mlflow}/health"):
+        logins = (None, ("mmm", "wrong"), ("mmm", PASSWORD))
+        assert [requests.get(url, auth=each, timeout=60).status_code for each in logins] == [401, 401, 200]
+        assert ui.http.get(url, headers={"Origin": "http://other.example"}, timeout=60).status_code == 403
+    assert ui.http.get(f"{ui.dagster}/graphql?query={{version}}", timeout=60).status_code == 403
+
+
+def kill_mlflow(ui):
+    (server,) = (each for each in psutil.Process(ui.process.pid).children() if "mlflow" in each.cmdline())
+    server.kill()
+    server.wait(60)
 
 
 def fifty_anchors(business):
@@ -34,11 +53,15 @@ def test_a_running_ui_follows_the_anchors_table_refits_and_stops_on_ctrl_c(ran_t
     company = ran_twice.copy_to(tmp_path / "project").configure(
         schedule={"enabled": False, "settle_seconds": 3600}
     )
-    with served(company) as ui, browser_page() as page:
+    login = {"username": "mmm", "password": PASSWORD}
+    with served(company, MMM_PASSWORD=PASSWORD) as ui, browser_page(http_credentials=login) as page:
+        ui.http.auth = tuple(login.values())
+        check_the_login(ui)
         assert ui.dagster.startswith("http://127.0.0.1:") and ui.mlflow.startswith("http://127.0.0.1:")
         assert set(staleness(ui).values()) == {"FRESH"}
         assert [run["status"] for run in ui.runs()] == ["SUCCESS"]
 
+        ui.browse_by_name(page, "demo", ui.runs()[0]["id"], tmp_path)
         compared = ui.compare_in_mlflow(page, "roas/radio")
         assert sorted(compared) == [
             f"{model} {week}" for model in ("calibrated", "naive") for week in ("2024-11-25", "2024-12-09")
@@ -48,6 +71,8 @@ def test_a_running_ui_follows_the_anchors_table_refits_and_stops_on_ctrl_c(ran_t
             roas["calibrated", "radio"], rel=0.01
         )
 
+        # Dagster goes on without MLflow, which is back by the time that it is needed below.
+        kill_mlflow(ui)
         anchors = fifty_anchors(company.business)
         assert len(anchors) == 50
         company.export(102, anchors)
@@ -69,11 +94,15 @@ def test_a_running_ui_follows_the_anchors_table_refits_and_stops_on_ctrl_c(ran_t
 
         # The same server, as another project's remote store, takes the run that was waiting for it.
         other = ran_once.copy_to(tmp_path / "other").configure(name="other", tracking={})
-        other.mmm("sync", env={"MLFLOW_TRACKING_URI": ui.mlflow})
+        wait_for(lambda: ui.http.get(f"{ui.mlflow}/health", timeout=60).ok, 300, "MLflow to start again")
+        other.mmm("sync", env={"MLFLOW_TRACKING_URI": ui.mlflow.replace("//", f"//mmm:{PASSWORD}@")})
         champion = open_store(company.project.state).get_model_version_by_alias("other", "champion")
         assert champion.tags["refit"] == other.whole_latest()
 
         family = psutil.Process(ui.process.pid).children(recursive=True)
+        assert not any("Qw9b" in str(each.as_dict(["cmdline"])) for each in family if each.is_running())
         assert ui.interrupt() == 0
+        said = ui.process.stderr.read()
+        assert "MLflow stopped" in said and "Qw9b" not in said and files_with(tmp_path, "Qw9b") == []
         alive = psutil.wait_procs(family, 10)[1]
         assert [process for process in alive if process.status() != psutil.STATUS_ZOMBIE] == []
