@@ -85,7 +85,7 @@ def _google_chat(alert: Alert) -> dict[str, Any]:
 
 def _inert(text: str) -> str:
     """Return text that looks the same, and holds no mention, tag or link."""
-    unlinked = re.sub(r"(?<=:)(?=//)|(?<=\bwww)(?=\.)|(?<=@)(?=\w)", _ZERO_WIDTH_SPACE, text)
+    unlinked = re.sub(r"(?<=:)(?=//)|(?<=www)(?=\.)|(?<=@)(?=\w)", _ZERO_WIDTH_SPACE, text)
     return unlinked.replace("<", "\u2039").replace(">", "\u203a")[:3000]
 
 
