@@ -1,6 +1,7 @@
 """Dagster's own storage and queue: in the folder, or in PostgreSQL on a cluster."""
 
 import os
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -13,8 +14,10 @@ from mmm_pipeline.config.cluster import BROKER, POSTGRES, default_slots, on_clus
 from mmm_pipeline.config.portfolio import Portfolio
 from mmm_pipeline.config.secrets import Address
 from mmm_pipeline.errors import InputError
-from mmm_pipeline.files import replacing
+from mmm_pipeline.files import replacing, set_aside, write_text
 from mmm_pipeline.locks import locked
+from mmm_pipeline.tracking.process import warn
+from mmm_pipeline.tracking.sqlite_files import is_damaged
 
 from .names import PROJECT_TAG
 
@@ -38,6 +41,7 @@ _ON_A_CLUSTER = {
     "run_monitoring": SETTINGS["run_monitoring"] | {"start_timeout_seconds": 21600},
 }
 _RUNS_ON_A_CLUSTER = 100
+_DATABASES = ("history/runs.db", "history/runs/index.db", "schedules/schedules.db")
 
 
 def dagster_home(served: Project | Portfolio) -> Path:
@@ -81,11 +85,32 @@ def _cluster_home(home: Path) -> Path:
 
 def _created(home: Path, settings: dict[str, Any]) -> Path:
     with locked(home.with_name("dagster.lock"), "Another process is setting up Dagster's storage."):
+        chosen = _mended_settings(home, settings)
+        if any(is_damaged(home / name) for name in _DATABASES):
+            warn(
+                f"Dagster's history was damaged, and starts afresh. The old one is {set_aside(home, home.parent)}"
+            )
         if not home.exists():
             # Under another name, since Dagster cannot mend databases whose creation was cut short.
             with replacing(home) as partial:
                 partial.mkdir()
-                (partial / "dagster.yaml").write_text(yaml.safe_dump(settings), encoding="utf-8")
+                (partial / "dagster.yaml").write_text(chosen, encoding="utf-8")
                 with dg.DagsterInstance.from_config(str(partial)) as instance:
                     _ = instance.run_storage, instance.event_log_storage, instance.schedule_storage
     return home
+
+
+def _mended_settings(home: Path, settings: dict[str, Any]) -> str:
+    """Return the text of dagster.yaml, with the user's edits. One that is damaged is written again."""
+    file, usual = home / "dagster.yaml", yaml.safe_dump(settings)
+    if not home.exists():
+        return usual
+    with suppress(FileNotFoundError, ValueError, yaml.YAMLError):
+        found = yaml.safe_load(text := file.read_text(encoding="utf-8"))
+        # The keys are in order, so a file that was cut short has lost the last of them.
+        if isinstance(found, dict) and isinstance(found.get("telemetry"), dict):
+            return text
+    warn(f"{file} was damaged, and is written again. Any old one is in {home.parent / 'damaged'}")
+    set_aside(file, home.parent)
+    write_text(file, usual)
+    return usual

@@ -43,6 +43,7 @@ class Logged(BaseModel):
     runs: dict[str, dict[str, str]] = {}
     champion_version: str | None = None
     error: str | None = None
+    repairs: list[str] = []
 
     @property
     def notice(self) -> str | None:
@@ -80,7 +81,10 @@ class LoggingProcess:
             answer = self._child.stdout.readline()
         if not answer:
             return Logged(error="the logging process stopped; see .mmm/mlflow.log.")
-        return Logged.model_validate_json(answer)
+        logged = Logged.model_validate_json(answer)
+        for repair in logged.repairs:
+            self._notify(repair)
+        return logged
 
     def _answers(self) -> bool:
         quiet = min(_QUIET_SECONDS, self._timeout)

@@ -3,14 +3,17 @@
 import os
 import sqlite3
 from contextlib import closing
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from ..errors import InputError
-from ..files import replacing
+from ..files import replacing, set_aside
 from ..locks import locked
 from .addresses import QUIET, artifact_root, chosen_tracking_uri, sqlite_uri, tracking_server, tracking_uri
+from .process import Notify, warn
+from .sqlite_files import is_damaged
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -23,14 +26,18 @@ _PATH_COLUMNS = (
 )
 
 
-def open_store(state: Path) -> "MlflowClient":
+def open_store(state: Path, notify: Notify = warn, *, thorough: bool = False) -> "MlflowClient":
+    """Return a client. The project's own store is first made, mended or migrated, as it needs."""
     os.environ.update(QUIET)  # MLflow reads this as it is imported.
     from mlflow import MlflowClient
 
     with locked(state / "mlflow.lock", "Another process is opening MLflow's store."):
         if not chosen_tracking_uri():
             database = state / "mlflow.db"
-            if not (database.exists() and database.stat().st_size):
+            if is_damaged(database, thorough=thorough):
+                kept = set_aside(database, state)
+                notify(f"MLflow's store was damaged, and is made again from the runs. The old one is {kept}")
+            if not database.exists():
                 _create(database, artifact_root(state))
             _migrate(database)
             _follow_move(database, artifact_root(state))
@@ -74,24 +81,22 @@ def _migrate(database: Path) -> None:
 
 
 def _is_outdated(store: sqlite3.Connection, database: Path) -> bool:
-    from alembic.script import ScriptDirectory
-    from mlflow.store import db_migrations
-
-    try:
-        revision = store.execute("SELECT version_num FROM alembic_version").fetchone()[0]
-    except sqlite3.OperationalError:
-        raise  # It is locked, or cannot be written.
-    except sqlite3.DatabaseError:
-        raise InputError(
-            f"{database} is damaged. Restore it from a backup, or delete it to have every stored run logged again."
-        ) from None
-    scripts = ScriptDirectory(db_migrations.__path__[0])
-    if revision not in {script.revision for script in scripts.walk_revisions()}:
+    revision = store.execute("SELECT version_num FROM alembic_version").fetchone()[0]
+    if revision not in _revisions():
         raise InputError(
             f"{database} was written by a newer MLflow. Install that one, or delete the file to have every "
             "stored run logged again."
         )
-    return bool(revision != scripts.get_current_head())
+    return bool(revision != _revisions()[0])
+
+
+@cache
+def _revisions() -> list[str]:
+    """Return the schemas that the installed MLflow knows, newest first."""
+    from alembic.script import ScriptDirectory
+    from mlflow.store import db_migrations
+
+    return [script.revision for script in ScriptDirectory(db_migrations.__path__[0]).walk_revisions()]
 
 
 def _follow_move(database: Path, artifacts: str) -> None:

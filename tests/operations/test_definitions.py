@@ -1,3 +1,4 @@
+import os
 import shutil
 import subprocess
 import sys
@@ -60,6 +61,17 @@ def test_the_definitions_load_with_no_project_and_import_neither_pymc_nor_mlflow
 def test_the_checkout_configures_dagster_as_a_project_does():
     assert yaml.safe_load((CHECKOUT / "dagster.yaml").read_text()) == storage.SETTINGS
     assert storage.SETTINGS["telemetry"] == {"enabled": False}
+
+
+@pytest.mark.parametrize("name", ["dagster.yaml", *storage._DATABASES])
+def test_dagsters_damaged_files_are_made_again(ran_twice, tmp_path, name, caplog):
+    project = ran_twice.copy_to(tmp_path / "project").project
+    home = storage.dagster_home(project)
+    os.truncate(home / name, (home / name).stat().st_size // 2)
+    with dg.DagsterInstance.from_config(str(storage.dagster_home(project))) as mended:
+        assert not mended.telemetry_enabled and mended.all_instigator_state() == []
+        assert len(mended.get_runs()) == bool(mended.get_asset_keys()) == (name == "dagster.yaml")
+    assert "damaged" in caplog.text and len(list((project.state / "damaged").iterdir())) == 1
 
 
 def test_live_anchors_feed_the_calibrated_model_and_none_the_naive_one(company):

@@ -11,6 +11,7 @@ from mmm_pipeline.errors import InputError
 from mmm_pipeline.model import Fit
 from mmm_pipeline.stages import by_hand
 from mmm_pipeline.tracking import enqueue
+from mmm_pipeline.tracking import store as own_store
 from mmm_pipeline.tracking.addresses import tracking_uri
 from mmm_pipeline.tracking.names import metric_labels
 from mmm_pipeline.tracking.outbox import waiting
@@ -126,6 +127,7 @@ def test_a_store_is_migrated_by_an_upgrade_of_mlflow_that_adds_no_table(ran_twic
 
     with monkeypatch.context() as patch:
         patch.setattr(ScriptDirectory, "__init__", with_the_migration)
+        patch.setattr(own_store, "_revisions", own_store._revisions.__wrapped__)
         (newer / "newer.py").write_text(migration + "    raise OSError('cut short')\n")
         with pytest.raises(OSError, match="cut short"):
             open_store(company.project.state)
@@ -136,6 +138,21 @@ def test_a_store_is_migrated_by_an_upgrade_of_mlflow_that_adds_no_table(ran_twic
         assert store.execute("SELECT count(*) FROM runs WHERE added IS NULL").fetchone() == (4,)
     with pytest.raises(InputError, match="newer MLflow"):
         open_store(company.project.state)
+
+
+@pytest.mark.parametrize("syncs", [1, 2], ids=["cut short", "overwritten inside"])
+def test_a_damaged_store_is_made_again_with_every_run(ran_twice, tmp_path, syncs):
+    company, said = ran_twice.copy_to(tmp_path / "project"), []
+    database = company.project.state / "mlflow.db"
+    with closing(sqlite3.connect(database)) as store:
+        (page,) = store.execute("SELECT rootpage FROM sqlite_master WHERE name = 'runs'").fetchone()
+    with database.open("r+b") as file:
+        file.seek(4096 * (page - 1))
+        file.truncate() if syncs == 1 else file.write(b"\xff" * 4096)
+    assert [by_hand.sync(company.project, said.append) for _ in range(syncs)][-1]
+    client, runs = logged(company)
+    assert len(runs) == 4 and champion(client) == published_run(company.project).id
+    assert any("store was damaged" in notice for notice in said)
 
 
 def test_a_rollback_moves_the_champion_and_pruning_reaches_mlflow(ran_twice, tmp_path):
