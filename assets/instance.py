@@ -107,8 +107,8 @@ def _mended_settings(home: Path, settings: dict[str, Any]) -> str:
         return usual
     with suppress(FileNotFoundError, ValueError, yaml.YAMLError):
         found = yaml.safe_load(text := file.read_text(encoding="utf-8"))
-        # The keys are in order, so a file that was cut short has lost the last of them.
-        if isinstance(found, dict) and isinstance(found.get("telemetry"), dict):
+        cut_short = usual.startswith(text) and found != settings
+        if isinstance(found, dict) and not cut_short:
             return text
     warn(f"{file} was damaged, and is written again. Any old one is in {home.parent / 'damaged'}")
     set_aside(file, home.parent)

@@ -17,12 +17,12 @@ def enqueue(project: Project, run_id: str) -> None:
     (_folder(project) / run_id).touch()
 
 
-def follow_store(project: Project, store_is_new: bool) -> None:
-    """A project takes its history along to another store, to another name, or to a store that was made again."""
+def follow_store(project: Project, history_is_lost: bool) -> None:
+    """A project takes its history along to another store, to another name, or to a store that has lost it."""
     store = chosen_tracking_uri() or (Portfolio(project.member.parent).id if project.member else "own")
     place = f"{without_login(store)} {project.settings.name}"
     path, digest = project.state / "mlflow-store", hashlib.sha256(place.encode()).hexdigest()
-    if not store_is_new and path.exists() and path.read_bytes() == digest.encode():
+    if not history_is_lost and path.exists() and path.read_bytes() == digest.encode():
         return
     for run in stored_runs(project):
         enqueue(project, run.id)

@@ -26,7 +26,7 @@ _POSTERIOR = "posterior.nc"
 
 
 def sync_outbox(client: MlflowClient, project: Project) -> Logged:
-    follow_store(project, client.get_experiment_by_name(project.settings.name) is None)
+    follow_store(project, _has_lost_history(client, project))
     experiment = experiment_id(client, project.home, project.settings.name)
     logged = Logged(experiment_id=experiment)
     latest_decision = {decision.run_id: decision for decision in decisions(project)}
@@ -43,12 +43,26 @@ def sync_outbox(client: MlflowClient, project: Project) -> Logged:
     return logged
 
 
+def _has_lost_history(client: MlflowClient, project: Project) -> bool:
+    """Whether the experiment is new, or the files of its oldest run are gone."""
+    if (experiment := client.get_experiment_by_name(project.settings.name)) is None:
+        return True
+    finished = "attributes.status = 'FINISHED'"
+    oldest = client.search_runs([experiment.experiment_id], finished, max_results=1, order_by=["start_time"])
+    return any(
+        stored_run(project, run.data.tags.get("refit")) and not client.list_artifacts(run.info.run_id)
+        for run in oldest
+    )
+
+
 def _update(
     client: MlflowClient, experiment: str, run: StoredRun, decision: Decision | None, addresses: Addresses
 ) -> dict[str, str]:
     """Bring one refit's MLflow runs up to date, and return their ids by model."""
     models = _logged_models(client, experiment, run, addresses)
     for model, found in models.items():
+        if not client.list_artifacts(found.info.run_id):
+            _log_artifacts(client, run, model, found.info.run_id)
         if decision:
             tags = [RunTag("status", decision.action), RunTag("reason", decision.reason[:5000])]
             client.log_batch(found.info.run_id, tags=tags)
@@ -81,11 +95,15 @@ def _log(client: MlflowClient, experiment: str, run: StoredRun, model: str, addr
         params=[Param(key, value) for key, value in content.params(run, model).items()],
     )
     client.log_inputs(run_id, content.datasets(run, model))
-    with TemporaryDirectory() as folder:
-        _gather_artifacts(run, model, run_id, Path(folder))
-        client.log_artifacts(run_id, folder)
+    _log_artifacts(client, run, model, run_id)
     client.set_terminated(run_id, end_time=moment)
     return logged
+
+
+def _log_artifacts(client: MlflowClient, run: StoredRun, model: str, mlflow_run_id: str) -> None:
+    with TemporaryDirectory() as folder:
+        _gather_artifacts(run, model, mlflow_run_id, Path(folder))
+        client.log_artifacts(mlflow_run_id, folder)
 
 
 def _gather_artifacts(run: StoredRun, model: str, mlflow_run_id: str, folder: Path) -> None:

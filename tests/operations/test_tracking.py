@@ -1,3 +1,4 @@
+import shutil
 import socket
 import sqlite3
 from contextlib import closing
@@ -153,6 +154,14 @@ def test_a_damaged_store_is_made_again_with_every_run(ran_twice, tmp_path, syncs
     client, runs = logged(company)
     assert len(runs) == 4 and champion(client) == published_run(company.project).id
     assert any("store was damaged" in notice for notice in said)
+
+
+def test_lost_artifacts_are_logged_again(ran_twice, tmp_path):
+    company = ran_twice.copy_to(tmp_path / "project")
+    shutil.rmtree(company.project.state / "mlflow-artifacts")
+    sync_here(company)
+    client, runs = logged(company)
+    assert [len(client.list_artifacts(run.info.run_id, "model")) for run in runs.values()] == [2] * 4
 
 
 def test_a_rollback_moves_the_champion_and_pruning_reaches_mlflow(ran_twice, tmp_path):
