@@ -9,7 +9,16 @@ from pathlib import Path
 from ..config import Project
 from ..config.sources import ControlSource, SalesSource, Source, SpendSource
 from ..errors import InputError, suggest
-from ..tables import Table, date_parts, fold, looks_numeric, name_key, read_table, with_joined_date
+from ..tables import (
+    Table,
+    date_parts,
+    fold,
+    looks_numeric,
+    name_key,
+    names_last_day,
+    read_table,
+    with_joined_date,
+)
 from ..tables.limits import MAX_ROWS, check_limit
 from .label_columns import finest_labels, is_label
 from .patterns import is_pattern, matching, matching_columns
@@ -122,7 +131,8 @@ def _read_file(path: Path, name: str, source: Source, fewest_labels: bool) -> Ta
         remarks = [
             column for column, cells in first_cells.items() if not (fewest_labels or looks_numeric(cells))
         ]
-        return columns.union(labels, remarks)
+        # A period's last day may be written as a number.
+        return columns.union(labels, remarks, filter(names_last_day, () if fewest_labels else first_cells))
 
     table = read_table(
         path,

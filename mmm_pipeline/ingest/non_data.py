@@ -14,7 +14,7 @@ from ..tables.vocabulary import AVERAGE, TOTAL, is_called_total, mentions
 from .files import amount_columns, value_columns
 from .label_columns import is_remark
 from .periods import Days
-from .totals import Entries, find_totals, nearly_grand_totals
+from .totals import Entries, find_totals, near_totals
 
 
 def entries_of(
@@ -42,7 +42,7 @@ def source_totals(table: Table, source: Source, amounts: Sequence[Floats], day: 
     if not used.all():
         totals |= find_totals(entries, used & ~totals)
     rest = used & ~totals
-    doubtful = rest & entries.called_total | nearly_grand_totals(entries, rest)
+    doubtful = rest & entries.called_total | near_totals(entries, rest)
     if not (rest & ~doubtful).any():
         return totals & (rest.any() or ~used)  # The source is made of totals, or its filters ask for them.
     if doubtful.any() and source.total_rows != "drop":
@@ -69,7 +69,9 @@ def unplaced_data(table: Table, placed: Mask, counted: Mask, numbers: Sequence[F
     figures = np.nan_to_num(numbers)
     stray = ~placed & figures.any(axis=0)
     for column in table.cells.values():
-        captions = [code for code in np.unique(column.codes[stray]) if _is_caption(column.texts[code])]
+        # A label that counted rows have too, such as Total video, is a name.
+        unseen = np.setdiff1d(column.codes[stray], column.codes[counted])
+        captions = [code for code in unseen if _is_caption(column.texts[code])]
         stray &= ~np.isin(column.codes, captions)
     for file in np.unique(table.file_of[stray]):
         own = table.file_of == file

@@ -44,18 +44,22 @@ class Labels:
 
     @classmethod
     def of(cls, column: Column, among: Mask, renamed: Mapping[str, str]) -> "Labels":
-        """The column's values in these rows. Spellings that differ only in case or spacing are one name."""
+        """The column's values in these rows. Spellings that differ in case, spacing or a full stop are one name."""
         new_names = {fold(old): new for old, new in renamed.items()}
         texts = [new_names.get(fold(text), text) for text in column.texts]
         counts = np.bincount(column.codes if among.all() else column.codes[among], minlength=len(texts))
         spellings: dict[str, dict[str, int]] = {}
         for text, count in zip(texts, counts, strict=True):
             if text and count:
-                seen = spellings.setdefault(fold(text), {})
+                seen = spellings.setdefault(_key(text), {})
                 seen[text] = seen.get(text, 0) + count
         position = {key: index for index, key in enumerate(sorted(spellings))}
         names = tuple(max(sorted(spellings[key]), key=spellings[key].__getitem__) for key in position)
-        return cls(names, np.array([position.get(fold(text), -1) for text in texts], np.int32)[column.codes])
+        return cls(names, np.array([position.get(_key(text), -1) for text in texts], np.int32)[column.codes])
+
+
+def _key(label: str) -> str:
+    return fold(label).removesuffix(".")
 
 
 @dataclass(eq=False)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from ..config.sources import Period, Source
 from ..errors import InputError
-from ..tables import Table, holds_dates, looks_numeric, parse_dates
+from ..tables import Table, holds_dates, parse_dates
 from ..tables.table import Mask
 from .periods import DAY, Days, Periods, distinct_days, weekday
 
@@ -28,9 +28,9 @@ def find_spans(table: Table, source: Source, day: Days, used: Mask) -> Spans | N
     if source.period == "day" or not gaps.size or np.median(gaps) == 1:
         return None
     head = table.take(np.flatnonzero(used)[:50])
-    for name, column in head.cells.items():
+    for name in head.cells:
         is_own = name == table.find(source.date)
-        if not is_own and (_is_figures(column.texts) or not holds_dates(head, name)):
+        if not is_own and not holds_dates(head, name):
             continue
         date_format = source.date_format if is_own else None
         other = parse_dates(table, name, date_format=date_format, range_end=True)[0].values
@@ -42,10 +42,6 @@ def find_spans(table: Table, source: Source, day: Days, used: Mask) -> Spans | N
             if spans.is_whole[used].mean() >= 0.5 and not np.isnat(other[used]).any():
                 return spans
     return None
-
-
-def _is_figures(texts: list[str]) -> bool:
-    return looks_numeric(texts) and not all(len(text) == len("20250318") for text in texts)
 
 
 def settle_spans(table: Table, spans: Spans, used: Mask) -> tuple[Periods, Mask]:

@@ -97,14 +97,19 @@ def find_totals(entries: Entries, among: Mask) -> Mask:
     return among & ~rest
 
 
-def nearly_grand_totals(entries: Entries, among: Mask) -> Mask:
-    """Nameless rows that about equal the rest of their file, as a summary does that counts deleted ads."""
-    nameless = among & np.any(entries.hinted, axis=0)
-    if not nameless.any():
-        return nameless
-    rest = entries.sums(entries.file, among)[entries.file] - entries.amount
-    count = np.bincount(entries.file, among & (entries.amount != 0))[entries.file]
-    return np.asarray(nameless & (count > 12) & (entries.amount > 0.8 * rest))
+def near_totals(entries: Entries, among: Mask) -> Mask:
+    """Nameless rows a little above the rest of their file or dates, as a summary is that counts deleted ads."""
+    found = np.zeros(len(among), bool)
+    for nameless in (rows for hinted in entries.hinted if (rows := among & hinted).any()):
+        rest = entries.sums(entries.file, among)[entries.file] - entries.amount
+        count = np.bincount(entries.file, among & (entries.amount != 0))[entries.file]
+        found |= nameless & (count > 12) & (entries.amount > 0.8 * rest)
+        cell, others = entries.cell, among & ~nameless
+        total, parts = entries.sums(cell, nameless), entries.sums(cell, others)
+        is_near = (0.99 * parts <= total) & (total <= 1.2 * parts) & (np.bincount(cell, others) > 1)
+        if len(np.unique(total)) > _LEAST_VALUES and is_near[total != 0].mean() >= 0.9:
+            found |= nameless
+    return found
 
 
 def _searches(entries: Entries, rows: Mask) -> Iterator[Mask]:

@@ -1,6 +1,7 @@
 """Currencies, and the unit in a header such as `TV spend (£k)`."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 
 from .names import words
@@ -63,12 +64,12 @@ def unit_of(header: str) -> Unit:
 
 
 def without_unit(header: str) -> str:
-    return header[: found.start()] if (found := _unit(header)) else header
+    return found.string[: found.start()] if (found := _unit(header)) else header
 
 
 def _unit(header: str) -> re.Match[str] | None:
     """A last letter or two outside brackets, as in `channel_k` or `sales_kr`, are part of the name."""
-    found = _UNIT.search(header)
+    found = _UNIT.search(unicodedata.normalize("NFKC", header))
     is_name = (
         found and len(found[1]) <= 2 and found[1].isalpha() and found[1].isascii() and found[0][-1].isalpha()
     )

@@ -183,3 +183,17 @@ def test_costs_that_a_ledger_writes_as_negative_are_refused(folder):
     assert (
         '"tv" is negative overall' in folder.write(media=folder.media.assign(tv=-folder.media.tv)).refusal()
     )
+
+
+def test_a_stray_full_stop_makes_no_new_channel(folder):
+    folder.ads.loc[2, "platform"] = "meta."
+    assert set(folder.write(ads=folder.ads).table(spend=folder.long).meta) == {35}
+
+
+def test_serial_dates_and_wide_brackets_are_read_as_any_others(folder):
+    rows = ranges(folder, 3)
+    days = {
+        name: (pd.to_datetime(rows[name]) - pd.Timestamp("1899-12-30")).dt.days for name in ("week", "until")
+    }
+    folder.write(meta=pd.DataFrame(days | {"Amount spent \uff08USD\uff09": rows.tv}))
+    assert list(folder.drafted("sales", "meta").panel.to_frame().meta) == list(rows.tv[:19])

@@ -63,9 +63,10 @@ def test_a_total_is_known_though_filters_leave_out_its_parts(folder):
     assert spend(folder, where={"campaign": "Konto"}) == pytest.approx(rows.cost.sum())
 
 
-def test_a_summary_that_counts_deleted_campaigns_is_refused_until_it_is_dropped(folder):
+@pytest.mark.parametrize("kind", [summary, by_date])
+def test_a_summary_that_counts_deleted_campaigns_is_refused_until_it_is_dropped(folder, kind):
     rows = campaigns(folder)
-    folder.write(ads=pd.concat([summary(rows.assign(cost=1.04 * rows.cost), ""), rows]))
+    folder.write(ads=pd.concat([kind(rows.assign(cost=1.04 * rows.cost), ""), rows]))
     assert "ads.csv, row 2: this row looks like a total" in folder.refusal(spend=SOURCE)
     assert spend(folder, total_rows="drop") == pytest.approx(rows.cost.sum())
 
@@ -112,3 +113,9 @@ def test_the_same_money_under_other_labels_in_a_second_export_is_refused(folder)
     rows = campaigns(folder, 2)
     folder.write(ads=rows[:200], ads2=by_date(rows[140:], "Mobile"))
     assert "same sums under different labels" in folder.refusal(spend=SOURCE)
+
+
+def test_a_campaigns_undated_row_is_refused_whatever_its_name(folder):
+    rows = campaigns(folder).replace("A", "Total video")
+    rows.loc[30, "day"] = ""
+    assert 'row 32, column "day": the date is blank' in folder.write(ads=rows).refusal(spend=SOURCE)

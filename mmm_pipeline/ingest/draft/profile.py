@@ -134,12 +134,7 @@ def _date_columns(table: Table) -> list[str]:
     ]
     head = table.take(np.arange(min(len(table), 500)))
     dates = [
-        name
-        for name in filled
-        if (meaning(name) is Meaning.COUNTER and mentions(v.DATE, name))
-        or not looks_numeric(head.cells[name].texts)
-        or all(re.fullmatch(r"20\d{6}|", text) for text in head.cells[name].texts)
-        if holds_dates(head, name)
+        name for name in filled if _may_be_dates(name, head.cells[name].texts) and holds_dates(head, name)
     ]
     most = max((len(table.cells[name].texts) for name in dates), default=0)
 
@@ -151,6 +146,16 @@ def _date_columns(table: Table) -> list[str]:
         )
 
     return sorted(dates, key=rank)
+
+
+def _may_be_dates(name: str, texts: list[str]) -> bool:
+    """Any figure near 45,000 could be a spreadsheet's serial date, so numbers need a header that says so."""
+    is_named = mentions(v.DATE, name) or names_last_day(name)
+    return (
+        (is_named and meaning(name) in (Meaning.COUNTER, Meaning.UNKNOWN))
+        or not looks_numeric(texts)
+        or all(re.fullmatch(r"20\d{6}|", text) for text in texts)
+    )
 
 
 def _is_monthly(table: Table, name: str) -> bool:
