@@ -1,4 +1,4 @@
-.PHONY: setup demo test test-cluster lint constraints
+.PHONY: setup demo test test-cluster test-lowest lint constraints
 
 BIN := .venv/bin
 
@@ -27,6 +27,20 @@ test: setup
 # Needs the programs of PostgreSQL, Redis and Caddy. It starts servers of its own, on loopback.
 test-cluster: setup
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest tests/cluster
+
+# The oldest release of each dependency that pyproject.toml allows, in an environment of its own.
+LOWEST := build/lowest
+test-lowest: setup
+	rm -rf $(LOWEST)
+	$(BIN)/uv venv --quiet --python $(BIN)/python $(LOWEST)/venv
+	$(BIN)/uv pip install --quiet --python $(LOWEST)/venv --resolution lowest-direct --editable '.[cluster]'
+	$(LOWEST)/venv/bin/mmm demo $(LOWEST)/demo
+	$(LOWEST)/venv/bin/mmm plan $(LOWEST)/demo
+	$(LOWEST)/venv/bin/mmm run $(LOWEST)/demo
+	$(BIN)/uv pip install --quiet --python $(LOWEST)/venv --constraint constraints.txt hypothesis openpyxl pytest
+	$(LOWEST)/venv/bin/pytest --quiet tests/tables
+	$(BIN)/uv pip install --quiet --python $(LOWEST)/venv --target $(LOWEST)/analyst 'duckdb==1.2.0'
+	PYTHONPATH=$(LOWEST)/analyst $(LOWEST)/venv/bin/python tests/old_duckdb.py $(LOWEST)/demo/out/mmm.duckdb
 
 lint: setup
 	$(BIN)/ruff check .
