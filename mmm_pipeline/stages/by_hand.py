@@ -75,7 +75,7 @@ def sync(project: Project, notify: Notify) -> bool:
         losses = mend_everything(project, notify)
         for loss in losses:
             notify(loss)
-        return _catch_up(project, notify) and not losses
+        return _catch_up(project, notify, afresh=True) and not losses
 
 
 def rebuild(project: Project, original: StoredRun, notify: Notify) -> Outcome:
@@ -112,11 +112,11 @@ def _publish_by_hand(
     return run
 
 
-def _catch_up(project: Project, notify: Notify) -> bool:
+def _catch_up(project: Project, notify: Notify, *, afresh: bool = False) -> bool:
     notices = [deliver(project)]
     if (runs := stored_runs(project)) and decisions(project):
         tables = {name for run in runs for name in run.table_names}
-        notices.append(update_views(project, tables, raw_views(project)))
+        notices.append(update_views(project, tables, raw_views(project), afresh=afresh))
     if project.settings.tracking.mlflow:
         with Tracker(project, notify) as tracker:
             notices.append(tracker.sync().notice)

@@ -12,7 +12,7 @@ import duckdb
 from ..config import Project
 from ..files import replacing, set_aside
 
-# Analysts' tools lag DuckDB, so the file is kept in the format that every release since 1.0 reads.
+# Analysts' tools lag DuckDB, so the file is kept in the format that DuckDB 1 reads.
 _STORAGE = "v1.0.0"
 _CONFIG: dict[str, Any] = {"autoinstall_known_extensions": False, "storage_compatibility_version": _STORAGE}
 

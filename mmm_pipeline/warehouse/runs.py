@@ -185,7 +185,7 @@ def runs_folder(project: Project) -> Path:
 
 def run_folders(project: Project) -> list[StoredRun]:
     """Every folder under out/runs/ that is named like a run, in whatever state."""
-    return [StoredRun(folder) for folder in sorted(runs_folder(project).glob(_RUN_ID)) if folder.is_dir()]
+    return [StoredRun(folder) for folder in sorted(runs_folder(project).glob(f"{_RUN_ID}/"))]
 
 
 def stored_run(project: Project, run_id: str | None) -> StoredRun | None:

@@ -10,12 +10,15 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import duckdb
+import pyarrow.parquet as pq
+from pyarrow import ArrowException
 
 from ..config import Project
 from ..files import write_text
 from . import database
 from .database import literal
 from .releases import PUBLISHING
+from .runs import run_folders
 
 _RUN_COLUMNS = (
     "{run_id: 'VARCHAR', created: 'TIMESTAMP', format: 'INTEGER', version: 'VARCHAR', as_of: 'DATE', "
@@ -29,10 +32,13 @@ _RELEASE_COLUMNS = (
 )
 
 
-def update_views(project: Project, tables: Iterable[str], folders: Mapping[str, Path]) -> str | None:
-    """Add the views that the file lacks, and leave analysts' own tables alone. Returns a notice if all is not well.
+def update_views(
+    project: Project, tables: Iterable[str], folders: Mapping[str, Path], *, afresh: bool = False
+) -> str | None:
+    """Bring the views up to date, and leave analysts' own tables alone. Returns a notice if all is not well.
 
     `tables` are the runs' own. `folders` holds further views by name, each over a folder of Parquet files.
+    With `afresh`, even views that seem current are defined again.
     """
     path, notice = database.database_path(project), None
     patterns = {name: f"runs/*/parquet/{name}.parquet" for name in tables}
@@ -46,10 +52,10 @@ def update_views(project: Project, tables: Iterable[str], folders: Mapping[str, 
                 "out/mmm.duckdb was damaged, and has been made again. If you kept tables of your own in it, "
                 f"restore it from a backup. The damaged file is {database.discard(project)}"
             )
-        _add_views(project, _definitions(project.out, patterns), found)
+        _add_views(project, _definitions(project.out, patterns), found, afresh)
         if found.condition == "too new":
             database.convert(path)
-    except (duckdb.Error, OSError) as error:
+    except (duckdb.Error, OSError, ArrowException) as error:
         return (
             f"out/mmm.duckdb could not be changed ({str(error).splitlines()[0]}). The views that it has show "
             "this run all the same. The next run, or `mmm sync`, tries again."
@@ -57,19 +63,44 @@ def update_views(project: Project, tables: Iterable[str], folders: Mapping[str, 
     return notice
 
 
-def _add_views(project: Project, wanted: dict[str, str], found: database.Contents) -> None:
-    """Defining a view reads every run's file, and locks analysts out meanwhile, so it is noted and done once."""
+def _add_views(project: Project, wanted: dict[str, str], found: database.Contents, afresh: bool) -> None:
+    """Defining a view reads every run's file, and locks analysts out meanwhile, so it is noted and not repeated.
+
+    DuckDB before 1.5 refuses a view whose columns have changed since, so the note has the columns too.
+    """
     path, stamp = database.database_path(project), project.state / "views.json"
-    try:
-        defined = dict(json.loads(stamp.read_bytes()))
-    except (FileNotFoundError, TypeError, ValueError):
-        defined = {}
-    if found.condition != "in use":
-        defined = {name: query for name, query in defined.items() if name in found.names}
-    if missing := {name: query for name, query in wanted.items() if defined.get(name) != query}:
+    noted, current = _read_stamp(stamp), _with_columns(project, wanted)
+    if found.condition == "in use":
+        # Changed columns can wait. They are struck from the note, so that the next run sees to them.
+        due = [name for name in wanted if not noted.get(name, "").startswith(wanted[name])]
+        current = {name: note if noted.get(name) == note else wanted[name] for name, note in current.items()}
+    else:
+        due = [
+            name for name in wanted if afresh or name not in found.names or noted.get(name) != current[name]
+        ]
+    if due:
         with (database.connect if path.exists() else database.created)(path) as connection:
-            _define(connection, missing)
-        write_text(stamp, json.dumps(defined | missing))
+            _define(connection, {name: wanted[name] for name in due})
+    if noted | current != noted:
+        write_text(stamp, json.dumps(noted | current))
+
+
+def _read_stamp(path: Path) -> dict[str, str]:
+    try:
+        return {name: str(note) for name, note in dict(json.loads(path.read_bytes())).items()}
+    except (FileNotFoundError, TypeError, ValueError):
+        return {}
+
+
+def _with_columns(project: Project, queries: dict[str, str]) -> dict[str, str]:
+    """Each query, followed by the columns of the newest run's table of that name."""
+    notes = dict(queries)
+    for run in run_folders(project)[-1:]:
+        for name in queries.keys() & run.table_names:
+            notes[name] += (
+                f" -- {[(field.name, str(field.type)) for field in pq.read_schema(run.parquet(name))]}"
+            )
+    return notes
 
 
 def _define(connection: duckdb.DuckDBPyConnection, wanted: dict[str, str]) -> None:

@@ -77,6 +77,16 @@ def test_an_analyst_who_holds_the_database_sees_the_new_run_and_keeps_their_own_
     assert company.sql("SELECT answer, x FROM notes, novel") == [(42, 1)]
 
 
+def test_a_view_is_stored_with_the_columns_that_it_has_now_as_duckdb_1_demands(company):
+    def stored_columns():
+        return company.sql("SELECT column_count FROM duckdb_views() WHERE view_name = 'plan'")[0][0]
+
+    before, plan = stored_columns(), published_run(company.project).table("plan")
+    run = add_run(company.project, plan=plan.assign(novel=1.0))
+    assert stored_columns() == before
+    assert update_views(company.project, run.table_names, {}) is None and stored_columns() == before + 1
+
+
 @pytest.mark.parametrize("name", ["moved", "o'brien [2025] a=b é"])
 def test_a_moved_folder_shows_its_own_runs_before_any_command(company, name):
     run = add_run(company.project)
