@@ -39,7 +39,7 @@ test-lowest: setup
 	$(LOWEST)/venv/bin/mmm run $(LOWEST)/demo
 	$(BIN)/uv pip install --quiet --python $(LOWEST)/venv --constraint constraints.txt hypothesis openpyxl pytest
 	$(LOWEST)/venv/bin/pytest --quiet tests/tables
-	$(BIN)/uv pip install --quiet --python $(LOWEST)/venv --target $(LOWEST)/analyst 'duckdb==1.2.0'
+	$(BIN)/uv pip install --quiet --python $(LOWEST)/venv --target $(LOWEST)/analyst 'duckdb==1.2.2'
 	PYTHONPATH=$(LOWEST)/analyst $(LOWEST)/venv/bin/python tests/old_duckdb.py $(LOWEST)/demo/out/mmm.duckdb
 
 lint: setup
