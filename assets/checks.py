@@ -13,7 +13,10 @@ from mmm_pipeline.stages.triggers import FRESHNESS
 _OTHERS = "other_checks"
 _NAMES = {
     PANEL: (*READINESS_CHECKS, FRESHNESS),
-    GATE: ("convergence", "baseline", "new_weeks", "anchor_sign", "anchor_units", "roas_jump", _OTHERS),
+    GATE: (
+        *("new_weeks", "anchor_sign", "anchor_units", "anchor_scale"),
+        *("roas_jump", "baseline", "convergence", _OTHERS),
+    ),
 }
 
 

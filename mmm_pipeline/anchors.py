@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import date
 from math import inf
-from typing import Literal
+from typing import Any, Literal
 
 type Metric = Literal["roas", "cpa", "lift"]
 
@@ -43,6 +43,16 @@ class Anchor:
     def last_read(self) -> date | None:
         """The last day of measurement."""
         return self.read_until or self.end
+
+    @property
+    def result(self) -> str:
+        """The metric, the estimate and its error, for a message."""
+        return f"a {self.metric} of {self.estimate:,.10g}" + (f" ± {self.se:,.6g}" if self.se else "")
+
+    def is_among(self, others: Iterable["Anchor"]) -> bool:
+        """Whether one of them is this same result. A new note or a moved window does not make it another."""
+        blank: dict[str, Any] = {"revision": "", "averaged_over": None, "known_on": None, "widen": 1.0}
+        return replace(self, **blank) in (replace(other, **blank) for other in others)
 
     def muted(self) -> "Anchor":
         """With no evidence left. If the history shows the test, its weeks still stay out of a fit."""

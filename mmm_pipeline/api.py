@@ -60,9 +60,7 @@ class Analysis:
     def checks(self) -> pd.DataFrame:
         """Of the data, the anchors, the sampler and the plan."""
         fits = convergence_check(self.calibrated, self.naive)
-        return checks_table(
-            [*self.inputs.reading.checks, *self.inputs.ledger.checks, fits, *self.planning.checks]
-        )
+        return checks_table([*self.inputs.checks, fits, *self.planning.checks])
 
     @cached_property
     def priors(self) -> Findings:

@@ -85,6 +85,11 @@ class Panel:
             digest.update(name.encode() + np.where(np.isnan(values), np.nan, values + 0.0).tobytes())
         return digest.hexdigest()[:16]
 
+    def has_exposure(self, channel: str) -> bool:
+        """Whether something other than its spend measures the channel's exposure."""
+        i = self.channels.index(channel)
+        return self.exposure is not None and not np.array_equal(self.exposure[..., i], self.spend[..., i])
+
     def select_weeks(self, weeks: slice) -> "Panel":
         cut = {name: values[weeks] for name, values in self._arrays().items() if _DIMS[name][0] == "week"}
         return replace(self, weeks=self.weeks[weeks], **cut)  # type: ignore[arg-type]
@@ -99,7 +104,7 @@ class Panel:
         if self.control_values is not None:
             columns |= {name: self.control_values[..., i].ravel() for i, name in enumerate(self.controls)}
         for i, name in enumerate(self.channels):
-            if self.exposure is not None and not np.array_equal(self.exposure[..., i], self.spend[..., i]):
+            if self.exposure is not None and self.has_exposure(name):
                 columns[name if name in self.organic else f"{name}_exposure"] = self.exposure[..., i].ravel()
             if self.frequency is not None and not np.isnan(self.frequency[..., i]).all():
                 columns[f"{name}_frequency"] = self.frequency[..., i].ravel()

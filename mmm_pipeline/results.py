@@ -8,6 +8,12 @@ import pandas as pd
 
 type Status = Literal["pass", "review", "fail"]
 
+# A slip in an input also upsets the fit, so the checks on the fit would be false leads.
+_CAUSE_TO_EFFECT = (
+    *("reconciliation", "new_weeks", "anchor_sign", "anchor_spend", "anchor_recorded", "anchor_units"),
+    *("readout_placebo", "anchor_scale", "roas_jump", "baseline", "convergence"),
+)
+
 
 @dataclass(frozen=True)
 class Check:
@@ -35,6 +41,15 @@ class Findings:
     def join(cls, parts: Sequence["Findings"]) -> "Findings":
         tables = {name: table for part in parts for name, table in part.tables.items()}
         return cls(tables, tuple(check for part in parts for check in part.checks))
+
+
+def causes_first(checks: Iterable[Check]) -> tuple[Check, ...]:
+    """The worst status first, and within it the likeliest cause."""
+    rank = {name: position for position, name in enumerate(_CAUSE_TO_EFFECT)}
+    worst = ("fail", "review", "pass").index
+    return tuple(
+        sorted(checks, key=lambda each: (worst(each.status), rank.get(each.check, len(rank)), each.check))
+    )
 
 
 def checks_table(checks: Iterable[Check]) -> pd.DataFrame:

@@ -202,24 +202,9 @@ def _jump_check(steps: list[Step], channels: list[str]) -> Check:
             for name in channels
             if abs(move[name]) > limit[name] and name not in (*before.fit.unmeasured, *now.fit.unmeasured)
         ]
-    for cause, old, new in steps:
-        if cause == RESTATED:
-            problems += _rescaled_spend(old.fit, new.fit, now.basis.settings.gate.max_week_ratio)
     if problems:
         problems.append(
             "No new anchor or setting explains that. Look for a changed unit or currency in "
             "restatements.csv; if the data are right, `mmm release` the run."
         )
     return Check.of(JUMP, problems, "No channel's ROAS jumped without a new anchor or setting.", "fail")
-
-
-def _rescaled_spend(old: Fit, new: Fit, max_ratio: float) -> list[str]:
-    """An untested channel's ROAS leans on the prior, so it can stay put while its spend changes its unit."""
-    was, became = (pd.Series(f.panel.spend.sum(axis=(0, 1)), list(f.panel.channels)) for f in (old, new))
-    return [
-        f'The past spend of "{name}" was restated from {was[name]:,.0f} to {became[name]:,.0f} in all.'
-        for name in old.panel.paid
-        if name in became
-        and name not in old.unmeasured
-        and not 1 / max_ratio < became[name] / was[name] < max_ratio
-    ]

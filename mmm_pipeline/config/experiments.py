@@ -7,22 +7,18 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from .base import Section
+from .sources import FileSource
 
 type Method = Literal["tbr", "synthetic"]
 
 
-class GeoSalesSource(Section):
+class GeoSalesSource(FileSource):
     """A file of daily or weekly sales, with a row for each geo and date."""
 
     file: str
-    date: str
     geo: str
     outcome: str
     cost: str | None = None
-    sheet: str | None = None
-    date_format: str | None = None
-    decimal: Literal[".", ","] | None = None
-    week_label: Literal["start", "end"] = "start"
 
 
 class GeoTest(GeoSalesSource):

@@ -37,7 +37,7 @@ class ScheduleSettings(Section):
 class GateSettings(Section):
     """What holds a run, and who is told."""
 
-    max_week_ratio: float = Field(3.0, gt=1)
+    max_week_ratio: float = Field(1.4, gt=1)
     max_roas_ratio: float = Field(1.5, gt=1)
     max_negative_baseline_chance: float = Field(0.5, gt=0, le=1)
     # A webhook's address is its password, so it stays out of stored settings and of MLflow.

@@ -7,8 +7,11 @@ from pathlib import Path
 from typing import Self
 from uuid import uuid4
 
+from ..errors import DamagedFile
+from ..files import STATE, write_bytes, write_text
+from ..locks import locked
+
 SETTINGS_FILE = "mmm.yaml"
-STATE = ".mmm"
 
 MARK = f"{STATE}/portfolio.json"
 _LINK = f"{STATE}/member"
@@ -43,15 +46,18 @@ class Portfolio:
     @property
     def id(self) -> str:
         """Stays the same when the folder moves."""
-        return str(json.loads((self.folder / MARK).read_bytes())["id"])
+        try:
+            return str(json.loads((self.folder / MARK).read_bytes())["id"])
+        except (ValueError, KeyError, TypeError):
+            raise DamagedFile(
+                f"{self.folder / MARK} is damaged. Delete it, then run: mmm sync {self.folder}"
+            ) from None
 
     def adopt(self) -> None:
         """From now on its members use its stores, even in a command that names only one of them."""
-        if not self.adopted:
-            self.home.mkdir(exist_ok=True)
-            partial = self.home / f"portfolio-{(new := uuid4().hex)}.partial"
-            partial.write_text(json.dumps({"format": 1, "id": new}), encoding="utf-8")
-            partial.replace(self.folder / MARK)
+        with locked(self.home / "portfolio.lock", "Another command is adopting this folder."):
+            if not self.adopted:
+                write_text(self.folder / MARK, json.dumps({"format": 1, "id": uuid4().hex}))
 
     def members(self) -> list[Path]:
         """By name. A link is not followed, so that a project kept elsewhere goes by the link's name."""
@@ -63,7 +69,7 @@ def as_member(folder: Path) -> Path | None:
     """A project's path inside the folder of projects that has adopted it."""
     paths = [folder.absolute(), folder.resolve()]
     if (folder / _LINK).exists():
-        paths.append(Path(os.fsdecode((folder / _LINK).read_bytes())))
+        paths.append(Path(os.fsdecode((folder / _LINK).read_bytes().replace(b"\0", b""))))
     for path in paths:
         adopted = Portfolio(path.parent).adopted and Portfolio.at(path.parent)
         if adopted and not path.name.startswith(".") and path.resolve() == folder.resolve():
@@ -74,7 +80,7 @@ def as_member(folder: Path) -> Path | None:
 def remember_link(member: Path | None) -> None:
     """A project that joined through a link is then a member by its real path too, for as long as the link lasts."""
     if member and member.is_symlink():
-        (member / _LINK).write_bytes(os.fsencode(member))
+        write_bytes(member / _LINK, os.fsencode(member))
 
 
 def label(folder: Path) -> str:

@@ -1,6 +1,6 @@
 """The tests that mmm.yaml declares, read from their own data."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import date
 
 import pandas as pd
@@ -31,7 +31,8 @@ def read_declared_tests(project: Project, as_of: date | None = None) -> tuple[Re
     return tuple(readouts)
 
 
-def readout_findings(readouts: Sequence[Readout]) -> Findings:
+def readout_findings(readouts: Sequence[Readout], accepted: Collection[str] = ()) -> Findings:
+    """`accepted` names the tests that have passed the gate. They hold no further run."""
     kinds = {
         "id": "str",
         "channel": "str",
@@ -43,20 +44,24 @@ def readout_findings(readouts: Sequence[Readout]) -> Findings:
     rows = [each.fields | {"lift": each.lift, "lift_se": each.lift_se} for each in readouts]
     empty = pd.DataFrame(columns=["id", *PATH_COLUMNS]).astype({"id": "str"} | PATH_COLUMNS)
     paths = pd.concat([empty, *(each.path.assign(id=each.id) for each in readouts)], ignore_index=True)
-    checks = [
-        Check.of(
-            name,
-            (
-                f'Test "{each.id}": {own.detail}'
-                for each in readouts
-                for own in each.checks
-                if own.check == name and own.status != "pass"
-            ),
-            f"None of the {len(readouts)} declared tests that have been read raises a doubt.",
-        )
-        for name in READOUT_CHECKS
-    ]
+    checks = [_of_all(name, readouts, accepted) for name in READOUT_CHECKS]
     return Findings(
         {"readouts": pd.DataFrame(rows, columns=list(kinds)).astype(kinds), "readout_paths": paths},
         tuple(checks),
+    )
+
+
+def _of_all(name: str, readouts: Sequence[Readout], accepted: Collection[str]) -> Check:
+    doubts = [
+        (each.id, own)
+        for each in readouts
+        for own in each.checks
+        if own.check == name and own.status != "pass"
+    ]
+    holds = any(own.status == "fail" and test not in accepted for test, own in doubts)
+    return Check.of(
+        name,
+        (f'Test "{test}": {own.detail}' for test, own in doubts),
+        f"None of the {len(readouts)} declared tests that have been read raises a doubt.",
+        "fail" if holds else "review",
     )

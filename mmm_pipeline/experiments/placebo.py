@@ -61,7 +61,7 @@ def placebo_check(arms: Arms, method: Method) -> Check:
     earlier, elsewhere = _earlier(arms, method), _elsewhere(arms, method)
     if not len(earlier.se) + len(elsewhere.se):
         return Check(
-            "placebo", "review", "There is too little history, and too few geos, for a placebo test."
+            "readout_placebo", "review", "There is too little history, and too few geos, for a placebo test."
         )
     detail = (
         f"Placebo tests found an effect, at 90%, in {earlier.false_alarms} of {len(earlier.se)} earlier "
@@ -71,7 +71,7 @@ def placebo_check(arms: Arms, method: Method) -> Check:
     if (np.abs(earlier.estimate[:1]) > _GROSS * earlier.se[:1]).any():
         return Check(
             "readout_placebo",
-            "review",
+            "fail",
             f"A placebo test found an effect of {earlier.estimate[0]:,.2f} ± {earlier.se[0]:,.2f} just "
             "before the start, so the treated geos had already parted from the controls. Check the start "
             "date, and exclude geos with events of their own.",

@@ -1,4 +1,4 @@
-"""Whether the data can support a mix model at all. No fit is needed, and no finding holds a run."""
+"""Whether the data can support a mix model at all. These checks need no fit, and hold no run."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -7,7 +7,6 @@ from functools import cached_property
 from itertools import combinations, permutations
 
 import numpy as np
-import pandas as pd
 
 from ..config import Settings
 from ..panel import Floats, Panel
@@ -19,15 +18,13 @@ TOGETHER = 0.9
 CALENDAR_SHARE = 0.9
 LEAST_VARIATION = 0.1
 LEAST_ACTIVE_WEEKS = 8
-OUTCOME_JUMP = 4.0
-SPEND_JUMP = 8.0
 NEARLY_OUTCOME = 0.95
 MEDIA_SHARE = 0.5
 
 _SHOWN = 6
 _PRICE = re.compile(r"pri[cxs]|preis|precio|promo|discount|rabat|markdown|mrkdn|offer|deal|coupon|aov", re.I)
 _HOLIDAY = re.compile(r"holiday|hldy|event|christmas|xmas|easter|black.?friday|thanksgiving|feiertag", re.I)
-_FUNNEL = re.compile(
+FUNNEL_STEP = re.compile(
     r"visit|session|traffic|click|page.?view|\bleads?\b|sign.?up|install|add.?to.?cart", re.I
 )
 
@@ -143,39 +140,6 @@ def _renamed(data: _Data) -> Iterator[str]:
             )
 
 
-def _outliers(data: _Data) -> Iterator[str]:
-    series = {"The outcome": (data.panel.outcome.sum(axis=1), OUTCOME_JUMP)}
-    series |= {f'Spend on "{name}"': (spend, SPEND_JUMP) for name, spend in data.spend.items()}
-    for label, (values, jump) in series.items():
-        weeks = np.flatnonzero(values > 0)
-        if len(weeks) < 12:
-            continue
-        logs = pd.Series(np.log(values[weeks]))
-        away = (logs - logs.rolling(13, center=True, min_periods=1).median()).to_numpy()
-        # Small spend is ordinary at the edge of a flight, so only the outcome can be too low.
-        size = np.abs(away) if jump == OUTCOME_JUMP else away
-        if (odd := size > max(np.log(jump), 7 * np.median(np.abs(away)))).any():
-            worst = int(size.argmax())
-            yield (
-                f"{label} is {np.exp(away[worst]):.3g} times its usual level in the week of "
-                f"{listing(map(data.week, [weeks[worst], *weeks[odd & (size < size[worst])]]), 3)}: "
-                "check the units."
-            )
-        step = (logs.rolling(5).median().shift(-4) - logs.rolling(5).median().shift(1)).fillna(0)
-        if step.abs().max() > max(np.log(50), 10 * np.median(np.abs(away))):
-            at = int((step.abs() * logs.diff().abs()).idxmax())
-            yield (
-                f"{label} changes {np.exp(abs(step[at])):,.0f}-fold from {data.week(weeks[at])} on: "
-                "check the units."
-            )
-    outcome = data.panel.outcome.sum(axis=1)
-    if 0 < len(zeros := np.flatnonzero(outcome == 0)) < 0.1 * len(outcome):
-        yield (
-            f"The outcome is zero in the week of {listing(map(data.week, zeros), 3)}: if unknown, "
-            "use exclude_weeks."
-        )
-
-
 def _delivery(data: _Data) -> Iterator[str]:
     panel = data.panel
     for name in panel.paid if panel.exposure is not None else ():
@@ -218,7 +182,7 @@ def _control_follows_media(data: _Data) -> Iterator[str]:
         if basis is not None and rest @ rest > 1e-6 and not _HOLIDAY.search(name):
             unexplained = 1 - np.square(basis.T @ rest).sum() / (rest @ rest)
             share = 1 - unexplained * freedom / (freedom - basis.shape[1])
-        if _FUNNEL.search(name.replace("_", " ")) or (share > MEDIA_SHARE and not _PRICE.search(name)):
+        if FUNNEL_STEP.search(name.replace("_", " ")) or (share > MEDIA_SHARE and not _PRICE.search(name)):
             evidence = f"spend explains {share:.0%} of it" if share > MEDIA_SHARE else "by its name"
             yield (
                 f'"{name}" looks like a result of media ({evidence}). If it is, remove it, '
@@ -228,13 +192,12 @@ def _control_follows_media(data: _Data) -> Iterator[str]:
 
 def _drivers(data: _Data) -> Iterator[str]:
     model = data.settings.model
-    if not any(map(_PRICE.search, [*data.controls, *model.events])):
+    has_calendar = model.holidays or model.events or any(map(_HOLIDAY.search, data.controls))
+    if not has_calendar and not any(map(_PRICE.search, data.controls)):
         yield (
-            "No control is named like a price or a promotion; channels that move with those will take "
-            "their credit."
+            "There is no term for prices, promotions or holidays, and channels that move with those will take "
+            "their credit. Add controls, or set model.holidays."
         )
-    if not model.holidays and not model.events and not any(map(_HOLIDAY.search, data.controls)):
-        yield "There are no holiday terms: set model.holidays or model.events."
 
 
 _CHECKS: dict[str, tuple[Callable[[_Data], Iterator[str]], str]] = {
@@ -243,12 +206,11 @@ _CHECKS: dict[str, tuple[Callable[[_Data], Iterator[str]], str]] = {
     "spend_follows_calendar": (_calendar_only, "No channel was found to move only with trend and season."),
     "spend_variation": (_variation, "Every channel's spend varies."),
     "renamed_channels": (_renamed, "No channel stops just as another starts."),
-    "outliers": (_outliers, "No week looks like an outlier or a slip of units."),
     "spend_without_delivery": (_delivery, "Where delivery is measured, spend comes with it."),
     "unmapped_spend": (_unmapped, "All spend belongs to a channel."),
     "control_is_outcome": (_control_is_outcome, "No control nearly is the outcome."),
     "control_follows_media": (_control_follows_media, "No control looks like a result of media."),
-    "price_and_holidays": (_drivers, "There are price and holiday terms."),
+    "price_and_holidays": (_drivers, "There is a term for prices, promotions or holidays."),
 }
 READINESS_CHECKS = tuple(_CHECKS)
 

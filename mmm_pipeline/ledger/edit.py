@@ -14,6 +14,7 @@ import yaml
 from ..config import Project
 from ..config.project import SETTINGS_FILE
 from ..errors import InputError, suggest
+from ..files import replacing
 from ..tables import Table, fold
 from . import history
 from .columns import COLUMNS, NUMBERS, REQUIRED, Fields, cell_text, column_of
@@ -113,26 +114,21 @@ def _decimal_marks(table: Table) -> str:
 def _replace(path: Path, table: Table, versions: Iterator[str], expected: Sequence[Fields]) -> None:
     """Put in the file's place the first version that reads back as `expected`."""
     path = path.resolve()
-    draft = path.with_name(f".{path.name}.new")
     try:
         if path.exists() and not os.access(path, os.W_OK):
             raise InputError(f"{table.name}: the file is read-only. Nothing was changed.")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        for text in versions:
-            with draft.open("wb") as file:
-                file.write(text.encode(table.encoding or "utf-8"))
-                file.flush()
-                os.fsync(file.fileno())
-            with suppress(InputError):
-                if [row.fields for row, _ in parse_rows(open_table(draft, table.name))] == expected:
-                    if path.exists():
-                        shutil.copymode(path, draft)
-                    draft.replace(path)
-                    return
-        raise InputError(
-            f"{table.name}: the change would not read back as meant, so nothing was changed. Make it in a "
-            "spreadsheet."
-        )
+        with replacing(path) as draft:
+            for text in versions:
+                draft.write_bytes(text.encode(table.encoding or "utf-8"))
+                with suppress(InputError):
+                    if [row.fields for row, _ in parse_rows(open_table(draft, table.name))] == expected:
+                        if path.exists():
+                            shutil.copymode(path, draft)
+                        return
+            raise InputError(
+                f"{table.name}: the change would not read back as meant, so nothing was changed. Make it in a "
+                "spreadsheet."
+            )
     except UnicodeError as error:
         raise InputError(
             f"{table.name}: its encoding cannot hold the new text. Save it as CSV UTF-8 first."
@@ -141,8 +137,6 @@ def _replace(path: Path, table: Table, versions: Iterator[str], expected: Sequen
         raise InputError(
             f"{table.name}: it cannot be written ({error.strerror}). Close it in other programs."
         ) from error
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def _settings_naming_table(project: Project) -> bytes:

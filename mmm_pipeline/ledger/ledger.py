@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
+from itertools import chain
 
 import pandas as pd
 
@@ -14,7 +15,7 @@ from ..results import Check
 from . import history
 from .columns import DATES, DEFAULTS, NUMBERS
 from .duplicates import double_counting
-from .plausibility import metric_slips, sign_slips, unit_slips
+from .plausibility import confidence_slips, metric_slips, sign_slips, unit_slips
 from .record import Record
 from .resolve import as_in_data, to_anchor
 from .rows import Row, checked, read_rows
@@ -55,9 +56,13 @@ _TABLE = (
 
 @dataclass(frozen=True, eq=False)
 class Ledger:
-    """`live` goes to the model. `table` has every row, with the reason for each one that is left out."""
+    """`live` goes to the model. `table` has every row, with the reason for each one that is left out.
+
+    `unconfirmed` are the live anchors that neither their row nor a published run vouches for.
+    """
 
     live: tuple[Anchor, ...]
+    unconfirmed: tuple[Anchor, ...]
     table: pd.DataFrame
     notices: tuple[str, ...]
     checks: tuple[Check, ...]
@@ -70,12 +75,16 @@ def read_ledger(
     record: bool,
     as_of: date | None = None,
     readouts: Iterable[Mapping[str, object]] = (),
+    accepted: Sequence[Anchor] = (),
 ) -> Ledger:
-    """`readouts` are the rows of the declared tests. Nothing is written unless `record`."""
+    """`readouts` are the rows of the declared tests, and `accepted` the anchors that have passed the gate.
+
+    Nothing is written unless `record`.
+    """
     rows = with_readouts(read_rows(project), readouts)
     first_uses: dict[str, history.Period] = {}
     try:
-        ledger = judge(project, panel, rows, as_of)
+        ledger = judge(project, panel, rows, as_of, accepted)
         # A backfill looks at the past, and must not fix an anchor's period there.
         first_uses = {a.id: a.averaged_over for a in ledger.live if a.averaged_over and as_of is None}
     finally:
@@ -89,7 +98,13 @@ def with_readouts(rows: Iterable[Row], readouts: Iterable[Mapping[str, object]])
     return checked((row, []) for row in (*rows, *declared))
 
 
-def judge(project: Project, panel: Panel, rows: Sequence[Row], as_of: date | None = None) -> Ledger:
+def judge(
+    project: Project,
+    panel: Panel,
+    rows: Sequence[Row],
+    as_of: date | None = None,
+    accepted: Sequence[Anchor] = (),
+) -> Ledger:
     past = history.read_history(project)
     modelled = (panel.first_day, panel.last_day)
     periods = {row.id: history.first_use(past, row) or modelled for row in rows if "start" not in row.fields}
@@ -118,12 +133,18 @@ def judge(project: Project, panel: Panel, rows: Sequence[Row], as_of: date | Non
     table = rows_table(rows, standing, ages)
     for column, known in (("channel", panel.channels), ("geos", panel.geos)):
         table[column] = table[column].replace({text: as_in_data(text, known) for text in set(table[column])})
+    unconfirmed = {
+        row: seen
+        for row, seen in live.items()
+        if row.text("confirmed") != "yes" and not seen.anchor.is_among(accepted)
+    }
     return Ledger(
         # In one order whatever the table's, so that sorting the spreadsheet changes no draw.
         live=tuple(sorted((seen.anchor for seen in live.values()), key=lambda anchor: anchor.id)),
+        unconfirmed=tuple(seen.anchor for seen in unconfirmed.values()),
         table=table,
         notices=(*notices, *_notices(project, rows, standing, past)),
-        checks=_checks(live, project.settings.outcome_kind),
+        checks=_checks(unconfirmed, project.settings.outcome_kind),
     )
 
 
@@ -184,31 +205,33 @@ def _notices(
         yield f"{DEFAULT_FILE} is not used. Add `anchors: {DEFAULT_FILE}` to mmm.yaml to calibrate on it."
 
 
-def _checks(live: Mapping[Row, Record], outcome_kind: str) -> tuple[Check, ...]:
-    unconfirmed = [seen for row, seen in live.items() if row.text("confirmed") != "yes"]
+def _checks(unconfirmed: Mapping[Row, Record], outcome_kind: str) -> tuple[Check, ...]:
     sign, units, spend, recorded = LEDGER_CHECKS
-    return (
-        Check.of(
-            sign,
-            (p for seen in unconfirmed for p in sign_slips(seen)),
-            "No unconfirmed anchor is clearly negative.",
-            "fail",
+    records = unconfirmed.values()
+    of_units = [
+        # A wrong metric is out of scale too, and one cause is enough.
+        next(chain(metric_slips(seen, outcome_kind), confidence_slips(row), unit_slips(seen)), "")
+        for row, seen in unconfirmed.items()
+    ]
+    found = {
+        sign: ([p for seen in records for p in sign_slips(seen)], "is clearly negative"),
+        units: (list(filter(None, of_units)), "is out of scale with the data"),
+        spend: (
+            [p for seen in records for p in seen.spend_disagreements()],
+            "has a spend that the files contradict",
         ),
-        Check.of(
-            units,
-            (p for seen in unconfirmed for p in (*metric_slips(seen, outcome_kind), *unit_slips(seen))),
-            "No anchor is out of scale with the data.",
-            # A cpa alone holds nothing: the outcome may be a count that mmm.yaml has not declared.
-            "fail" if any(p for seen in unconfirmed for p in unit_slips(seen)) else "review",
+        recorded: (
+            [p for seen in records for p in seen.contradictions()],
+            "names an arm that the files contradict",
         ),
+    }
+    unused = not any(seen.uses_spend for seen in records if any(seen.spend_disagreements()))
+    return tuple(
         Check.of(
-            spend,
-            (p for seen in live.values() for p in seen.spend_disagreements()),
-            "No anchor's spend disagrees with the files.",
-        ),
-        Check.of(
-            recorded,
-            (p for seen in live.values() for p in seen.contradictions()),
-            "No anchor's recorded arm disagrees with the files.",
-        ),
+            name,
+            problems,
+            f"No unconfirmed anchor {words}.",
+            "review" if name == spend and unused else "fail",
+        )
+        for name, (problems, words) in found.items()
     )

@@ -10,6 +10,8 @@ import numpy as np
 from ..anchors import Anchor
 from ..panel import Floats, Panel
 
+CONFIRM = "If the row is right as it stands, put yes in a column called confirmed."
+
 _NEIGHBOURS = 4
 _SPEND_TOLERANCE = 1.3
 _REBUILT_SPEND_TOLERANCE = 1.6
@@ -40,6 +42,11 @@ class Record:
     @property
     def is_paid(self) -> bool:
         return any(name in self.panel.paid for name in self.anchor.channels)
+
+    @property
+    def uses_spend(self) -> bool:
+        """Whether the fit takes the anchor's own `spend`: to divide a lift by, or to rebuild the usual spend."""
+        return self.anchor.metric == "lift" or self.shown_arm != 1
 
     @property
     def shown_arm(self) -> float:
@@ -106,7 +113,7 @@ class Record:
             yield (
                 f'Anchor "{anchor.id}" has recorded: {anchor.recorded}, but on its dates the files show '
                 f"{self.level:.0%} of the spend in the weeks around it, which looks like {nearest}. Correct "
-                "recorded or the dates."
+                f"recorded or the dates. {CONFIRM}"
             )
 
     def spend_disagreements(self) -> Iterator[str]:
@@ -119,7 +126,7 @@ class Record:
             regional = " If the test was regional, fill in geos." if too_little and not anchor.geos else ""
             yield (
                 f'Anchor "{anchor.id}" has a spend of {anchor.spend:,.0f}, but the spend files put about '
-                f"{self.money:,.0f} between its arms. Check its units, dates and arms.{regional}"
+                f"{self.money:,.0f} between its arms. Check its units, dates and arms.{regional} {CONFIRM}"
             )
 
     @cached_property

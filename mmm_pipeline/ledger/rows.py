@@ -13,6 +13,7 @@ from pathlib import Path
 from ..config import Project
 from ..errors import InputError
 from ..tables import Table, fold, read_table
+from ..tables.vocabulary import is_called_total
 from .columns import DEFAULTS, MAX_ROWS, REQUIRED, Fields, plain, read_fields
 from .rules import row_problems
 
@@ -126,12 +127,7 @@ def _is_remark(fields: Fields, problems: list[str]) -> bool:
     """A footnote or a totals line, which says nothing about any channel."""
     if "channel" in fields or "metric" in fields:
         return False
-    label = fold(str(fields.get("id", "total")))
-    return ("estimate" not in fields and not problems) or label.rstrip("s:") in (
-        "total",
-        "grand total",
-        "sum",
-    )
+    return ("estimate" not in fields and not problems) or is_called_total(str(fields.get("id", "total")))
 
 
 def incoming_rows(content: bytes | None, name: str, typed: Mapping[str, str]) -> tuple[Row, ...]:

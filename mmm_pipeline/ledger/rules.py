@@ -47,8 +47,7 @@ def standard_error(fields: Fields) -> tuple[float | None, str]:
         )
         return (float(fields["high"]) - float(fields["low"])) / (2 * z), remark
     if "confidence" in fields:
-        remark = f"a confidence of {level:.0%} says almost nothing. If it is a p-value, enter {1 - level:g}."
-        return estimate / z, remark if level <= 0.2 else ""
+        return estimate / z, ""
     return LOOSE_ERROR * estimate, (
         f"it states no error, so a deliberately loose one is used: {LOOSE_ERROR:.0%} of the estimate. "
         "Give se, low and high, or confidence."

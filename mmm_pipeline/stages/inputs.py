@@ -1,12 +1,11 @@
 """The stages that read the user's files."""
 
-from dataclasses import replace
 from datetime import UTC, date, datetime
 
 from .. import ingest, ledger
-from ..inputs import settings_to_fit
+from ..inputs import accepted_anchors, settings_to_fit
 from ..panel import Panel
-from ..results import Check, Findings
+from ..results import Findings
 from ..warehouse import stored_runs
 from .refit import Refit
 from .triggers import freshness_check, ledger_fingerprint
@@ -15,7 +14,7 @@ from .triggers import freshness_check, ledger_fingerprint
 def raw_data(refit: Refit) -> Findings:
     """Spend and sales as the files give them, kept in DuckDB with their file and load time."""
     reading = ingest.read_project(refit.project, refit.as_of)
-    refit.panel, refit.readiness = reading.panel, tuple(reading.checks)
+    refit.reading, refit.panel = reading, reading.panel
     refit.notices += reading.notices
     if refit.as_of:
         # The past is not a new load: recording it would look like a restatement.
@@ -28,7 +27,7 @@ def raw_data(refit: Refit) -> Findings:
 def weekly_panel(refit: Refit) -> Findings:
     """The weekly table that both models are fitted to, and whether it can support them."""
     freshness = freshness_check(refit.panel.last_day, refit.settings, refit.as_of)
-    return Findings({"panel": refit.panel.to_frame()}, (*refit.readiness, freshness))
+    return Findings({"panel": refit.panel.to_frame()}, (*refit.reading.checks, freshness))
 
 
 def readouts(refit: Refit) -> Findings:
@@ -40,7 +39,9 @@ def readouts(refit: Refit) -> Findings:
 
     refit.readouts = experiments.read_declared_tests(refit.project, refit.as_of)
     refit.notices += [notice for readout in refit.readouts for notice in readout.notices]
-    return experiments.readout_findings(refit.readouts)
+    return experiments.readout_findings(
+        refit.readouts, [each.id for each in accepted_anchors(refit.previous)]
+    )
 
 
 def anchor_ledger(refit: Refit) -> Findings:
@@ -53,21 +54,12 @@ def anchor_ledger(refit: Refit) -> Findings:
         record=refit.as_of is None,
         as_of=refit.as_of,
         readouts=[readout.fields for readout in refit.readouts],
+        accepted=accepted_anchors(refit.previous),
     )
-    refit.anchors = found.live
+    refit.anchors, refit.unconfirmed = found.live, found.unconfirmed
     refit.notices += found.notices
     refit.settings = settings_to_fit(refit.project, refit.panel, found)
-    return Findings({"anchors": found.table}, tuple(_unless_released(check, refit) for check in found.checks))
-
-
-def _unless_released(check: Check, refit: Refit) -> Check:
-    """Only a new anchor holds a run. One that a person has released is not put to them again."""
-    if check.status != "fail" or refit.previous is None:
-        return check
-    released = {(anchor.id, anchor.revision) for anchor in refit.previous.anchors()}
-    if any(f'"{a.id}"' in check.detail for a in refit.anchors if (a.id, a.revision) not in released):
-        return check
-    return replace(check, status="review", detail=f"{check.detail} The published run has it too.")
+    return Findings({"anchors": found.table}, found.checks)
 
 
 def _as_known_then(refit: Refit, as_of: date) -> Panel:

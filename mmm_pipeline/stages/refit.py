@@ -9,8 +9,9 @@ import pandas as pd
 
 from ..anchors import Anchor
 from ..config import Project, Settings
+from ..ingest import Reading
 from ..panel import Panel
-from ..results import Check, Findings
+from ..results import Check, Findings, causes_first
 from ..tracking import Logged, Tracker
 from ..warehouse import Draft, StoredRun
 from ..warehouse.releases import Action
@@ -73,9 +74,10 @@ class Refit:
 
     settings: Settings = field(init=False)
     panel: Panel = field(init=False)
-    readiness: tuple[Check, ...] = field(init=False)
+    reading: Reading = field(init=False)
     readouts: tuple["Readout", ...] = field(init=False)
     anchors: tuple[Anchor, ...] = field(init=False)
+    unconfirmed: tuple[Anchor, ...] = field(init=False)
     ledger_fingerprint: str = field(init=False)
     run: StoredRun = field(init=False)
 
@@ -89,7 +91,7 @@ class Refit:
 
     @property
     def checks(self) -> tuple[Check, ...]:
-        return tuple(check for findings in self.found.values() for check in findings.checks)
+        return causes_first(check for findings in self.found.values() for check in findings.checks)
 
     def complete(self, stage: Stage) -> Findings:
         """Do the stage once, after whatever it needs. So a part of the graph never mixes two runs' inputs."""

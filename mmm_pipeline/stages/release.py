@@ -5,7 +5,7 @@ from importlib.metadata import version
 
 from ..anchors import anchors_fingerprint
 from ..config import Project
-from ..results import Findings, checks_table
+from ..results import Findings, causes_first, checks_table
 from ..tracking import enqueue
 from ..warehouse import RunRecord, StoredRun, publish, published_run, record_decision
 from ..warehouse.prune import prunable, remove_posteriors
@@ -14,7 +14,26 @@ from .refit import Refit
 from .triggers import inputs_fingerprint
 from .webhook import call_webhook
 
-INPUT_STAGES = ("raw_data", "weekly_panel", "readouts", "anchor_ledger")
+INPUT_STAGES = ("raw_data", "weekly_panel", "readouts", "anchor_ledger", "suspect_inputs")
+
+
+def suspect_inputs(refit: Refit) -> Findings:
+    """Figures and anchors that look like slips, and whether they decide the advice."""
+    from ..analysis import gate
+    from ..screening import Context
+
+    published, run = None, refit.previous
+    if run:
+        suspects = run.table("suspects") if "suspects" in run.table_names else None
+        published = gate.Published(
+            run.panel(), run.settings(), suspects, "new_weeks" in run.record.failed_checks
+        )
+    context = Context.of(refit.reading, refit.tables["anchors"])
+    weeks = gate.weeks_findings(refit.fits["calibrated"], refit.settings, context, published)
+    anchors = gate.anchor_scale_check(
+        refit.tables["anchor_audit"], refit.unconfirmed, run.anchors() if run else ()
+    )
+    return Findings(weeks.tables, (*weeks.checks, anchors))
 
 
 def checks(refit: Refit) -> Findings:
@@ -25,12 +44,8 @@ def checks(refit: Refit) -> Findings:
     own = (
         gate.convergence_check(calibrated, refit.fits["naive"]),
         gate.baseline_check(calibrated.baseline_draws(), settings),
-        gate.new_weeks_check(refit.panel, refit.previous.panel() if refit.previous else None, settings),
     )
-    worst_first = sorted(
-        (*own, *refit.checks), key=lambda check: ("fail", "review", "pass").index(check.status)
-    )
-    return Findings({"checks": checks_table(worst_first)}, own)
+    return Findings({"checks": checks_table(causes_first([*own, *refit.checks]))}, own)
 
 
 def report(refit: Refit) -> Findings:

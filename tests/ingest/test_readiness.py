@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from mmm_pipeline.config import Settings
+from mmm_pipeline.config.model import ModelSettings
 from mmm_pipeline.ingest.readiness import READINESS_CHECKS, readiness_checks
 from mmm_pipeline.panel import Panel
 
@@ -65,13 +66,10 @@ FAULTS = [
     ("spend_variation", with_spend(P, a=500 + A / 50), '"a" varies'),
     ("spend_variation", with_spend(P, a=0 * A), '"a" has spend in 0'),
     ("renamed_channels", with_spend(P, a=A * (WEEKS < 80), b=B * (WEEKS >= 80)), "2023-07-17"),
-    ("outliers", replace(P, outcome=P.outcome * np.where(WEEKS == 155, 10, 1)), "2024-12-23"),
-    ("outliers", with_spend(P, a=A * np.where(WEEKS >= 80, 1000, 1)), "from 2023-07-17"),
     ("spend_without_delivery", replace(P, exposure=P.spend * (WEEKS[..., None] > 9)), "2022-01-03"),
     ("control_is_outcome", with_index(P, P.outcome / 50 + A / 500), '"index"'),
     ("control_follows_media", with_index(P, A + B + P.outcome / 10), "spend explains"),
     ("control_follows_media", replace(P, controls=("price", "site_visits")), "by its name"),
-    ("price_and_holidays", replace(P, controls=("rain", "index")), "price"),
 ]
 
 
@@ -80,6 +78,12 @@ def test_a_fault_is_flagged_by_its_own_check_alone(check, panel, detail):
     found = flagged(panel)
     assert list(found) == [check]
     assert detail in found[check]
+
+
+def test_a_model_with_no_term_for_prices_or_holidays_is_pointed_out():
+    plain = SETTINGS.model_copy(update={"model": ModelSettings()})
+    assert list(flagged(replace(P, controls=("rain", "index")), plain)) == ["price_and_holidays"]
+    assert flagged(P, plain) == {}
 
 
 @pytest.mark.filterwarnings("error")

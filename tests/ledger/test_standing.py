@@ -119,6 +119,36 @@ def test_a_slip_of_units_fails(read, row):
     assert verdicts(read(row))["anchor_units"].status == "fail"
 
 
+@pytest.mark.parametrize(
+    "row",
+    [
+        {"metric": "lift", "estimate": 60, "se": 45, "spend": 30_000},
+        {"metric": "lift", "estimate": 4.0, "se": 2.2, "spend": 30_000},
+        {"metric": "lift", "estimate": -3, "se": 20, "spend": 30_000},
+        {"estimate": 275, "se": 200},
+        {"se": None, "confidence": 0.05},
+    ],
+)
+def test_a_slip_of_units_fails_though_the_result_is_not_significant(read, row):
+    assert verdicts(read(row))["anchor_units"].status == "fail"
+    assert not verdicts(read(row | {"confirmed": "yes"}))
+
+
+def test_an_accepted_result_stays_accepted_until_its_figures_change(read):
+    slip = {"id": "tv", "estimate": 275, "se": 54}
+    accepted = read(slip).live
+    assert not verdicts(read(slip | {"notes": "checked"}, accepted=accepted))
+    assert "anchor_units" in verdicts(read(slip | {"estimate": 2750}, accepted=accepted))
+    other = {"id": "tv 2", "estimate": 300, "se": 60} | LATER
+    assert '"tv"' not in verdicts(read(slip, other, accepted=accepted))["anchor_units"].detail
+
+
+def test_a_wrong_spend_holds_a_run_only_where_the_fit_uses_it(read):
+    lift = {"metric": "lift", "estimate": 60_000, "se": 12_000}
+    assert verdicts(read(lift | {"spend": 5_000}))["anchor_spend"].status == "fail"
+    assert verdicts(read({"spend": 5_000}))["anchor_spend"].status == "review"
+
+
 def test_spend_that_disagrees_with_the_files_is_flagged(read, geo_panel):
     assert not verdicts(read({"spend": 31_000}))
     assert "60,000" in verdicts(read({"spend": 60_000}))["anchor_spend"].detail

@@ -28,7 +28,7 @@ def test_totals_reach_the_model_as_they_were_typed(read):
         ({"confidence": 0.95}, 2 / 1.959964, None),
         ({"confidence": "95%"}, 2 / 1.959964, None),
         ({"confidence": 95}, 2 / 1.959964, None),
-        ({"confidence": 0.05}, 2 / 0.0627068, "p-value"),
+        ({"confidence": 0.05}, 2 / 0.0627068, ""),
         ({"low": 1, "high": 3, "confidence": 0.95}, 1 / 1.959964, None),
         ({"low": 1, "high": 3}, 1 / 1.644854, "taken as 90%"),
         ({}, 1.0, "deliberately loose"),
@@ -204,8 +204,8 @@ def test_the_table_spells_names_as_the_data_do(read, geo_panel):
     assert list(table["geos"]) == ["west", "", ""]
 
 
-@pytest.mark.parametrize(("confirmed", "status"), [("no", "review"), ("yes", "pass")])
-def test_a_cpa_on_revenue_asks_for_a_review_until_it_is_confirmed(read, confirmed, status):
+@pytest.mark.parametrize(("confirmed", "status"), [("no", "fail"), ("yes", "pass")])
+def test_a_cpa_on_revenue_fails_until_it_is_confirmed(read, confirmed, status):
     checks = read({"metric": "cpa", "estimate": 42, "se": 9, "confirmed": confirmed}).checks
     units = checks[LEDGER_CHECKS.index("anchor_units")]
-    assert (units.status, "outcome is revenue" in units.detail) == (status, status == "review")
+    assert (units.status, "outcome is revenue" in units.detail) == (status, status == "fail")

@@ -66,15 +66,14 @@ def test_a_new_budget_moves_the_plan_alone_and_is_put_down_to_settings(before):
     assert table.loc["planned_spend", "settings"].sum() == pytest.approx(budget / 21, rel=0.2)
 
 
-def test_spend_restated_in_another_unit_fails_though_an_anchor_changed_too(before, ran_once):
+def test_spend_restated_in_another_unit_gets_the_blame_though_an_anchor_changed_too(before, ran_once):
     longer = replace(ran_once.business.panel, spend=ran_once.business.panel.spend * [1, 1, 0.001])
     first, second = before.basis.anchors
-    table, jump = explain(
+    table, _ = explain(
         before, panel=longer, anchors=(first, replace(second, estimate=1.05 * second.estimate))
     )
     radio = table.loc["planned_spend", "radio"]
     assert radio["restated_history"] / radio["change"] == pytest.approx(1, abs=0.01)
-    assert jump.status == "fail" and '"radio"' in jump.detail
 
 
 def test_sales_restated_tenfold_are_a_jump(before):

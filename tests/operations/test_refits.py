@@ -111,7 +111,7 @@ def test_a_holdout_typed_as_negative_is_held_until_a_person_releases_it(company,
     assert company.whole_latest() == good
     by_hand.release(company.project, None, "It did harm", print)
     again = refit(company)
-    assert again.action == "published" and check(again.run, "anchor_sign")["status"] == "review"
+    assert again.action == "published" and check(again.run, "anchor_sign")["status"] == "pass"
 
 
 def test_an_experiment_that_overturns_the_roas_is_published_and_gets_the_blame(company, refit):

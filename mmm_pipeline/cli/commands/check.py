@@ -10,8 +10,7 @@ from ...errors import InputError
 from ..console import ProjectFolder, notify, out, print_table
 
 if TYPE_CHECKING:
-    from ...ingest import Reading
-    from ...ledger import Ledger
+    from ...inputs import Inputs
 
 app = typer.Typer()
 
@@ -24,17 +23,19 @@ def check(
     """Read and validate everything, and show what was understood. Nothing is fitted or written."""
     from ...config import load_project
     from ...export import csv_text
-    from ...inputs import read_inputs, settings_to_fit
+    from ...inputs import accepted_anchors, read_inputs, settings_to_fit
     from ...tracking.claims import name_problem
+    from ...warehouse import published_run
 
-    inputs = read_inputs(project := load_project(folder))
+    project = load_project(folder)
+    inputs = read_inputs(project, accepted_anchors(published_run(project)))
     reading, ledger = inputs.reading, inputs.ledger
     notify(inputs.notices)
     if panel:
         # As bytes, so that the CSV is UTF-8 with plain line ends in any locale.
         sys.stdout.buffer.write(csv_text(reading.panel.to_frame()).encode())
     else:
-        _show(reading, ledger)
+        _show(inputs)
     try:
         settings_to_fit(project, reading.panel, ledger)
         if problem := name_problem(project):
@@ -47,10 +48,11 @@ def check(
         raise typer.Exit(3)
 
 
-def _show(reading: "Reading", ledger: "Ledger") -> None:
+def _show(inputs: "Inputs") -> None:
     from ...ingest.summary import channel_table, describe
     from ...results import checks_table
 
+    reading, ledger = inputs.reading, inputs.ledger
     out.print(describe(reading))
     print_table(reading.sources, "Sources")
     print_table(channel_table(reading), "Channels")
@@ -58,4 +60,4 @@ def _show(reading: "Reading", ledger: "Ledger") -> None:
         print_table(
             ledger.table[["id", "channel", "metric", "estimate", "se", "status", "reason"]], "Anchors"
         )
-    print_table(checks_table([*reading.checks, *ledger.checks]), "Checks")
+    print_table(checks_table(inputs.checks), "Checks")

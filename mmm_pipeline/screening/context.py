@@ -1,0 +1,94 @@
+"""What the files and the anchors table say about the spend, which the panel no longer shows."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from ..ingest import Reading
+from ..ingest.channels import Media
+from ..ingest.periods import Rollup
+from ..ingest.rows import Fate
+from ..ledger import split_names
+from ..panel import Panel
+from ..tables import fold
+from ..tables.table import Mask
+from .series import Series
+from .suspect import QUARTER, Suspect
+
+_OF_BUDGET = 0.04
+
+
+@dataclass(frozen=True, eq=False)
+class Context:
+    """Each mask is (week,), by channel.
+
+    declared: the spend was changed on purpose, in an experiment or by ending the channel.
+    absent: there is no row, in a file that otherwise writes a zero where the channel pauses.
+    unmapped: spend that belongs to no channel.
+    """
+
+    declared: Mapping[str, Mask] = field(default_factory=dict)
+    absent: Mapping[str, Mask] = field(default_factory=dict)
+    unmapped: tuple[Suspect, ...] = ()
+
+    @classmethod
+    def of(cls, reading: Reading, anchors: pd.DataFrame) -> Self:
+        """`anchors` is the ledger's table."""
+        panel = reading.panel
+        sources = [loaded for loaded in reading.weekly if isinstance(loaded, Media)]
+        spelling = {fold(name): name for name in panel.channels}
+        declared: dict[str, Mask] = {}
+        for name, weeks in [
+            *_tested(anchors, panel),
+            *(each for own in sources for each in _ended(own, reading)),
+        ]:
+            declared[spelling[fold(name)]] = weeks | declared.get(spelling[fold(name)], False)
+        absent = {spelling[fold(name)]: weeks for own in sources for name, weeks in _absent(own, reading)}
+        return cls(declared, absent, tuple(each for own in sources for each in _unmapped(own, panel)))
+
+
+def _tested(anchors: pd.DataFrame, panel: Panel) -> Iterator[tuple[str, Mask]]:
+    """A test that is still running has not said yet whether the files show it."""
+    shown = anchors[(anchors["recorded"] != "usual") | (anchors["status"] == "pending")]
+    for row in shown.dropna(subset=["start", "end"]).itertuples():
+        weeks = (panel.weeks > row.start - pd.Timedelta(weeks=1)) & (panel.weeks <= row.end)
+        yield from ((name, weeks) for name in split_names(str(row.channel), panel.channels)[0])
+
+
+def _ended(media: Media, reading: Reading) -> Iterator[tuple[str, Mask]]:
+    source = media.source
+    for (_, name), values in reading.weekly[media].items():
+        if source.ended is True or source.end or fold(name) in map(fold, source.ended or ()):
+            # The last week with spend may be a part of one.
+            yield name, np.cumsum(np.count_nonzero(values, axis=1)[::-1] > 0)[::-1] <= 1
+
+
+def _absent(media: Media, reading: Reading) -> Iterator[tuple[str, Mask]]:
+    if media.source.missing == "zero":
+        return
+    rollup = Rollup.between(media.rows.periods, reading.weeks)
+    for name, cells in media.of_kind("spend").items():
+        written, spent = (rollup.total(values).any(axis=1) for values in (cells.filled, cells.total))
+        absent = ~written & np.logical_or.accumulate(spent)
+        if (written & ~spent & np.logical_or.accumulate(spent)).sum() >= 3 and absent.any():
+            yield name, absent
+
+
+def _unmapped(media: Media, panel: Panel) -> Iterator[Suspect]:
+    rows, spend = media.rows, np.nan_to_num(media.measures[0].values)
+    for weeks in (slice(-QUARTER, None), slice(None)):
+        first, last = (np.datetime64(day) for day in (panel.weeks[weeks][0].date(), panel.last_day))
+        stray = (rows.fate == Fate.UNMAPPED) & (rows.day >= first) & (rows.day <= last)
+        if (amount := spend[stray].sum()) > _OF_BUDGET * panel.spend[weeks].sum():
+            column = rows.table.column(media.source.channel_column or "").take(stray)
+            label = column.texts[np.bincount(column.codes, spend[stray]).argmax()]
+            finding = (
+                f"A campaign seems to be new or renamed: {rows.name} has a spend of {amount:,.0f} since {first} "
+                f'that belongs to no channel, most of all under "{label}".'
+            )
+            remedy = "List it under a channel in mmm.yaml, or leave it out with where_not."
+            yield Suspect.of(Series("spend", label), panel, weeks, finding, remedy, None)
+            return
