@@ -11,7 +11,7 @@ type Status = Literal["pass", "review", "fail"]
 # A slip in an input also upsets the fit, so the checks on the fit would be false leads.
 _CAUSE_TO_EFFECT = (
     *("reconciliation", "new_weeks", "anchor_sign", "anchor_spend", "anchor_recorded", "anchor_units"),
-    *("readout_placebo", "anchor_scale", "roas_jump", "baseline", "convergence"),
+    *("readout_arms", "readout_placebo", "anchor_scale", "roas_jump", "baseline", "convergence"),
 )
 
 

@@ -11,7 +11,7 @@ from ..results import Check, Findings
 from .geo_sales import read_geo_sales
 from .readout import PATH_COLUMNS, Readout, read_test
 
-READOUT_CHECKS = ("readout_placebo", "readout_length")
+READOUT_CHECKS = ("readout_placebo", "readout_length", "readout_arms")
 
 
 def read_declared_tests(project: Project, as_of: date | None = None) -> tuple[Readout, ...]:

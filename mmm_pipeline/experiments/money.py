@@ -7,6 +7,7 @@ import numpy as np
 from ..config.experiments import GeoTest
 from ..errors import InputError
 from ..panel import Floats
+from ..results import Check
 from .arms import Arms
 
 _ASSUMED_HEAVY_UP = 2.0
@@ -20,7 +21,8 @@ class Money:
     spend_low: float
     spend_high: float
     push: Floats
-    notices: tuple[str, ...] = ()
+    notices: tuple[str, ...]
+    arms_check: Check
 
 
 def measure_money(arms: Arms, test: GeoTest) -> Money:
@@ -39,12 +41,26 @@ def measure_money(arms: Arms, test: GeoTest) -> Money:
         ratio = spend / float(usual @ push) if usual @ push > 0 else np.inf
         push = np.maximum(change, 0)
     low, high, notices = _arms(test, ratio)
+    guesses = []
+    if high is None:
+        high = low * _ASSUMED_HEAVY_UP
+        guesses.append(
+            f"The size of the heavy-up is not known, so spend_high is a guess of {high:g} times usual spend. "
+            "Set it to what the treated geos really spent."
+        )
     if high <= low:
         raise InputError(
             f"spend_high ({high:g}) must be above spend_low ({low:g}). They are multiples of usual spend: "
             "0 and 1 for a holdout, 1 and 1.5 for half as much again."
         )
-    return Money(spend, low, high, push, notices)
+    return Money(
+        spend,
+        low,
+        high,
+        push,
+        notices,
+        Check.of("readout_arms", guesses, "The arms are stated or measured.", "fail"),
+    )
 
 
 def _untested_cost(arms: Arms, treated: Floats, control: Floats) -> Floats:
@@ -56,7 +72,7 @@ def _untested_cost(arms: Arms, treated: Floats, control: Floats) -> Floats:
     return treated[past].mean() + control * arms.treated[past].sum() / arms.controls[past].sum()
 
 
-def _arms(test: GeoTest, change: float | None) -> tuple[float, float, tuple[str, ...]]:
+def _arms(test: GeoTest, change: float | None) -> tuple[float, float | None, tuple[str, ...]]:
     """`change` is the money between the arms as a multiple of the control geos' arm, where it is known."""
     if test.design == "holdout":
         high = test.spend_high or 1.0
@@ -75,11 +91,7 @@ def _arms(test: GeoTest, change: float | None) -> tuple[float, float, tuple[str,
         return low, 1.0, ()
     if change is not None and change < np.inf:
         return low, round(low * (1 + change), 2), ()
-    notice = (
-        f"The size of the heavy-up is not known, so spend_high is a guess of {low * _ASSUMED_HEAVY_UP:g} "
-        "times usual spend. Set it to what the treated geos really spent."
-    )
-    return low, low * _ASSUMED_HEAVY_UP, (notice,)
+    return low, None, ()
 
 
 def _no_change_problem(test: GeoTest, actual: float, usual: float) -> str:

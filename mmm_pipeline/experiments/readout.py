@@ -67,7 +67,11 @@ def read_test(sales: GeoSales, test: GeoTest) -> Readout:
         lift_se=se,
         fingerprint=arms.fingerprint,
         path=_path(test, arms, fitted, sign, shape),
-        checks=(placebo_check(arms, test.method), _length_check(test, arms, fitted, sign, shape)),
+        checks=(
+            placebo_check(arms, test.method),
+            _length_check(test, arms, fitted, sign, shape),
+            money.arms_check,
+        ),
         notices=tuple(notices),
     )
 

@@ -225,13 +225,13 @@ def _checks(unconfirmed: Mapping[Row, Record], outcome_kind: str) -> tuple[Check
             "names an arm that the files contradict",
         ),
     }
-    unused = not any(seen.uses_spend for seen in records if any(seen.spend_disagreements()))
+    harmless = not any(seen.spend_misleads for seen in records)
     return tuple(
         Check.of(
             name,
             problems,
             f"No unconfirmed anchor {words}.",
-            "review" if name == spend and unused else "fail",
+            "review" if name == spend and harmless else "fail",
         )
         for name, (problems, words) in found.items()
     )

@@ -15,6 +15,7 @@ CONFIRM = "If the row is right as it stands, put yes in a column called confirme
 _NEIGHBOURS = 4
 _SPEND_TOLERANCE = 1.3
 _REBUILT_SPEND_TOLERANCE = 1.6
+_LEAST_PART = 0.35
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,9 +45,16 @@ class Record:
         return any(name in self.panel.paid for name in self.anchor.channels)
 
     @property
-    def uses_spend(self) -> bool:
-        """Whether the fit takes the anchor's own `spend`: to divide a lift by, or to rebuild the usual spend."""
-        return self.anchor.metric == "lift" or self.shown_arm != 1
+    def spend_misleads(self) -> bool:
+        """Whether the fit takes a `spend` that is likely wrong: to divide a lift by, or to rebuild the usual spend."""
+        anchor = self.anchor
+        # A test in a part of the market costs less than the files show, and its return is right all the same.
+        in_part = not anchor.geos and _LEAST_PART * self.money < (anchor.spend or 0) < self.money
+        return (
+            any(self.spend_disagreements())
+            and (anchor.metric == "lift" or self.shown_arm != 1)
+            and not in_part
+        )
 
     @property
     def shown_arm(self) -> float:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import date
 
 from ..config import Settings
-from ..tables import fold, name_key
+from ..tables import name_key
 from .history import Period
 from .rows import Row
 
@@ -35,7 +35,9 @@ def standings(
     # A readout that is still pending leaves the one before it in use.
     for row in rows:
         if found[row.id].status in (LIVE, "out of window"):
-            experiments[row.experiment].append(row)
+            # The cells of one study test different channels, and each of them counts.
+            channels = frozenset(map(name_key, row.text("channel").split("+")))
+            experiments[row.experiment, channels].append(row)
     notices = []
     for readouts in experiments.values():
         all_known = all("known_on" in row.fields for row in readouts)
@@ -48,11 +50,6 @@ def standings(
             notices.append(
                 f'Anchors "{earlier[-1].id}" and "{latest.id}" are readouts of one experiment with the same '
                 "dates, so the lower row counts. Fill in known_on to say which is the later."
-            )
-        if any(fold(row.text("channel")) != fold(latest.text("channel")) for row in earlier):
-            notices.append(
-                f'Anchor "{latest.id}" supersedes a readout of another channel. If these are separate cells '
-                "of one study, give each its own name under experiment."
             )
     return found, notices
 

@@ -63,3 +63,22 @@ def test_a_piped_readout_is_added_as_it_was_printed(project):
         readout.fields["se"],
         "g2+g3+g4+g5+NA+NO",
     )
+
+
+@pytest.mark.parametrize(
+    ("changes", "check"),
+    [
+        ({"start: 2024-07-01": "start: 2024-07-15"}, "readout_placebo"),
+        ({"cost: cost": "spend: 9000", "design: holdout": "design: heavy-up"}, "readout_arms"),
+    ],
+)
+def test_a_wrong_start_or_a_guessed_arm_holds_a_run_until_the_test_is_accepted(project, changes, check):
+    text = SETTINGS
+    for old, new in changes.items():
+        text = text.replace(old, new)
+    (project.folder / "mmm.yaml").write_text(text)
+    readouts = read_declared_tests(load_project(project.folder))
+    for accepted, failing in (([], [check]), (["summer"], [])):
+        assert [
+            each.check for each in readout_findings(readouts, accepted).checks if each.status == "fail"
+        ] == failing

@@ -54,6 +54,10 @@ def test_the_latest_readout_supersedes_wherever_its_row_is(read):
     assert "superseded by a" in ledger.table["reason"][1]
 
 
+def test_the_cells_of_one_study_on_different_channels_all_count(read):
+    assert statuses(read({"experiment": "q2"}, {"experiment": "q2", "channel": "search"})) == ["live", "live"]
+
+
 def test_an_earlier_readout_counts_until_the_later_one_can(read):
     first = {"experiment": "q2", "known_on": "2024-07-20"}
     assert statuses(read(first, {"experiment": "q2", "read_until": "2025-08-01"})) == ["live", "pending"]
@@ -146,6 +150,8 @@ def test_an_accepted_result_stays_accepted_until_its_figures_change(read):
 def test_a_wrong_spend_holds_a_run_only_where_the_fit_uses_it(read):
     lift = {"metric": "lift", "estimate": 60_000, "se": 12_000}
     assert verdicts(read(lift | {"spend": 5_000}))["anchor_spend"].status == "fail"
+    assert verdicts(read(lift | {"spend": 60_000}))["anchor_spend"].status == "fail"
+    assert verdicts(read(lift | {"spend": 15_000}))["anchor_spend"].status == "review"
     assert verdicts(read({"spend": 5_000}))["anchor_spend"].status == "review"
 
 
