@@ -42,6 +42,14 @@ def _valid_pattern(pattern: str) -> str:
     return pattern
 
 
+def _valid_asset_key(key: str) -> str:
+    if not all(part.strip() for part in key.split("/")):
+        raise ValueError(
+            "a Dagster asset key is one or more names with a slash between them, as in dwh/weekly"
+        )
+    return key
+
+
 def _joined(value: object) -> object:
     """A date in several columns, `[year, week]`, is also written `year + week`."""
     return " + ".join(map(str, value)) if isinstance(value, list | tuple) and value else value
@@ -54,6 +62,7 @@ def _short_for(key: str) -> BeforeValidator:
 type Many[Item] = Annotated[tuple[Item, ...], BeforeValidator(_as_list)]
 type Named[Item] = Annotated[dict[str, Item], BeforeValidator(_by_own_name)]
 type Pattern = Annotated[str, AfterValidator(_valid_pattern)]
+type AssetKey = Annotated[str, AfterValidator(_valid_asset_key)]
 type DateColumn = Annotated[str, BeforeValidator(_joined)]
 type Period = Literal["day", "week", "month"]
 type Weekday = Annotated[
@@ -123,6 +132,8 @@ class FileSource(Section):
 class Source(FileSource):
     """A file whose figures go into the panel's weeks."""
 
+    # It only draws an edge in Dagster, so it is no part of a run's stored settings or of any fingerprint.
+    asset: AssetKey | None = Field(None, exclude=True)
     spread: bool = False
     start: dt.date | None = None
     end: dt.date | None = None

@@ -1,8 +1,19 @@
 """From the files that mmm.yaml names to the weekly panel."""
 
 from .files import source_files
+from .measures import LoadedSource
 from .readiness import READINESS_CHECKS
-from .reading import Reading, read_project
+from .reading import Reading, combine_sources, read_project, read_source
 from .store import raw_views, record_load
 
-__all__ = ["READINESS_CHECKS", "Reading", "raw_views", "read_project", "record_load", "source_files"]
+__all__ = [
+    "READINESS_CHECKS",
+    "LoadedSource",
+    "Reading",
+    "combine_sources",
+    "raw_views",
+    "read_project",
+    "read_source",
+    "record_load",
+    "source_files",
+]

@@ -11,7 +11,7 @@ from ..panel import NATIONAL, Floats, Panel
 from ..tables import fold
 from .channels import MAX_CHANNELS, Media
 from .controls import population
-from .measures import Key, Kind, Loaded, Weekly
+from .measures import Key, Kind, LoadedSource, Weekly
 from .periods import Periods
 from .sums import find_sums
 from .wording import each, quoted
@@ -22,7 +22,7 @@ MAX_CONTROLS = 500
 _RESERVED = ("week", "geo", "outcome")
 
 
-def assemble(weeks: Periods, weekly: Mapping[Loaded, Weekly]) -> Panel:
+def assemble(weeks: Periods, weekly: Mapping[LoadedSource, Weekly]) -> Panel:
     """The first source is the sales, whose geos are the panel's."""
     sales = next(iter(weekly))
     geos, outcome = sales.rows.geo.names, weekly[sales]["outcome", "outcome"]
@@ -85,7 +85,7 @@ def _refuse_sums(media: Media, weekly: Weekly) -> None:
         )
 
 
-def _population(sales: Loaded, sources: Iterable[Loaded]) -> Floats | None:
+def _population(sales: LoadedSource, sources: Iterable[LoadedSource]) -> Floats | None:
     found = [loaded for loaded in sources if loaded.of_kind("population")]
     if len(found) > 1:
         raise InputError("mmm.yaml: population is set on more than one source. Keep one.")
@@ -96,7 +96,7 @@ def _population(sales: Loaded, sources: Iterable[Loaded]) -> Floats | None:
     return population(found[0])[_positions(found[0], sales)]
 
 
-def _positions(loaded: Loaded, sales: Loaded) -> list[int]:
+def _positions(loaded: LoadedSource, sales: LoadedSource) -> list[int]:
     """Where each of the panel's geos is among the source's own."""
     own = {fold(name): position for position, name in enumerate(loaded.rows.geo.names)}
     if lacking := [name for name in sales.rows.geo.names if fold(name) not in own]:
@@ -107,7 +107,7 @@ def _positions(loaded: Loaded, sales: Loaded) -> list[int]:
     return [own[fold(name)] for name in sales.rows.geo.names]
 
 
-def _shares(media: Media, sales: Loaded, size: Floats, by_population: bool) -> Floats:
+def _shares(media: Media, sales: LoadedSource, size: Floats, by_population: bool) -> Floats:
     """(source's geo, panel's geo): where each geo's figures go. National ones are shared out by size."""
     rows, geos = media.rows, sales.rows.geo.names
     if not sales.rows.source.geo:
@@ -179,7 +179,7 @@ def _check_overlap(name: str, parts: Sequence[tuple[Media, Floats]]) -> None:
             )
 
 
-def _controls(sales: Loaded, weekly: Mapping[Loaded, Weekly]) -> dict[str, Floats]:
+def _controls(sales: LoadedSource, weekly: Mapping[LoadedSource, Weekly]) -> dict[str, Floats]:
     shape = weekly[sales]["outcome", "outcome"].shape
     controls: dict[str, Floats] = {}
     for loaded, figures in weekly.items():

@@ -10,7 +10,7 @@ from ..errors import InputError, suggest
 from ..panel import Floats
 from ..tables import fold
 from ..tables.names import closest_spellings
-from .measures import Kind, Loaded, Measure
+from .measures import Kind, LoadedSource, Measure
 from .patterns import is_pattern, matching, named_columns
 from .repeats import is_copied, settle_repeats
 from .rows import Fate, Labels, Rows, between
@@ -20,7 +20,7 @@ MAX_CHANNELS = 200
 
 
 @dataclass(frozen=True, eq=False)
-class Media(Loaded):
+class Media(LoadedSource):
     """A spend source that has been read. `unmapped` is the spend that belongs to no channel, by its label."""
 
     source: SpendSource
@@ -35,7 +35,7 @@ def load_media(key: str, rows: Rows, source: SpendSource) -> Media:
     return Media(key, rows, (*measures, *_delivery(rows, source, measures, labels)), source, unmapped)
 
 
-def refuse_copied_spend(media: Media, sales: Loaded) -> None:
+def refuse_copied_spend(media: Media, sales: LoadedSource) -> None:
     """In a sales file by product or region, a week's whole spend is often joined onto every row."""
     source = media.source
     if (

@@ -8,7 +8,7 @@ from ..errors import InputError
 from ..panel import Floats
 from ..tables import MISSING, fold, looks_numeric
 from ..tables.table import Mask
-from .measures import Cells, Loaded, Measure, Weekly
+from .measures import Cells, LoadedSource, Measure, Weekly
 from .patterns import named_columns
 from .periods import Rollup
 from .repeats import settle_repeats
@@ -22,14 +22,14 @@ _FLAGS = dict.fromkeys(["true", "yes", "y", "on", "x"], 1.0) | dict.fromkeys(
 )
 
 
-def load_controls(key: str, rows: Rows, source: ControlSource) -> Loaded:
+def load_controls(key: str, rows: Rows, source: ControlSource) -> LoadedSource:
     if not source.controls and not source.population:
         raise InputError(
             f'mmm.yaml: the source "{source.file}" under controls names no columns. Add controls: [...].'
         )
     measures = control_measures(rows, source)
     settle_repeats(rows, [measure.values for measure in measures])
-    return Loaded(key, rows, measures)
+    return LoadedSource(key, rows, measures)
 
 
 def control_measures(rows: Rows, source: ControlSource) -> tuple[Measure, ...]:
@@ -89,11 +89,11 @@ def _measures(rows: Rows, column: str, name: str, control: Control) -> list[Meas
     return measures
 
 
-def controls_span(loaded: Loaded) -> tuple[np.datetime64, np.datetime64]:
+def controls_span(loaded: LoadedSource) -> tuple[np.datetime64, np.datetime64]:
     return loaded.span(np.any([cells.has_figure for cells in loaded.cells.values()], axis=0))
 
 
-def weekly_controls(loaded: Loaded, source: ControlSource, rollup: Rollup, excluded: Mask) -> Weekly:
+def weekly_controls(loaded: LoadedSource, source: ControlSource, rollup: Rollup, excluded: Mask) -> Weekly:
     summed = {
         own_name
         for name, control in source.controls.items()
@@ -130,7 +130,7 @@ def _roll_up(cells: Cells, is_sum: bool, source: ControlSource, rollup: Rollup) 
     return weekly
 
 
-def population(loaded: Loaded) -> Floats:
+def population(loaded: LoadedSource) -> Floats:
     """(geo,): the mean over the source's rows."""
     cells, rows = loaded.cells["population", "population"], loaded.rows
     people = cells.total.sum(axis=0) / np.maximum(cells.filled.sum(axis=0), 1)

@@ -1,13 +1,18 @@
 """A source's figures, row by row and summed by period and geo."""
 
-from dataclasses import dataclass
+import hashlib
+from collections.abc import Iterable
+from copy import copy
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 
+from ..config.sources import SpendSource
 from ..errors import InputError
 from ..panel import Floats
+from ..tables import Column
 from ..tables.table import Mask
 from .periods import DAY, weekday
 from .rows import Labels, Rows
@@ -33,6 +38,21 @@ class Measure:
     def named(cls, kind: Kind, column: str, values: Floats, name: str) -> "Measure":
         return cls(kind, column, values, Labels.constant(name, len(values)))
 
+    @property
+    def stored_name(self) -> str:
+        """Its name in the raw rows. A control goes by its own, since one text column makes several."""
+        return self.belongs_to.names[0] if self.kind == "control" else self.column
+
+
+@dataclass(frozen=True, eq=False)
+class FileVersion:
+    """One file's part of a source: where its rows are, their geo and label as written, and their hash."""
+
+    file: str
+    rows: slice
+    labels: dict[str, Column]
+    digest: str
+
 
 @dataclass(frozen=True, eq=False)
 class Cells:
@@ -56,12 +76,57 @@ class Cells:
 
 
 @dataclass(frozen=True, eq=False)
-class Loaded:
+class LoadedSource:
     """A source that has been read. `key` is its place in mmm.yaml."""
 
     key: str
     rows: Rows
     measures: tuple[Measure, ...]
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A hash of the source's settings, its figures and which of them count, whenever they were read."""
+        rows = self.rows
+        described = (rows.source.model_dump_json(), rows.notices, rows.units, rows.table.header)
+        files = [version.digest for version in self.file_versions]
+        return digest([repr((described, files)).encode(), rows.periods.edges, rows.fate])
+
+    @cached_property
+    def file_versions(self) -> tuple[FileVersion, ...]:
+        """Each file that has rows, under a hash of what was read from it."""
+        table = self.rows.table
+        edges = np.searchsorted(table.file_of, np.arange(len(table.files) + 1, dtype=table.file_of.dtype))
+        return tuple(
+            self._file_version(file, slice(start, stop))
+            for file, start, stop in zip(table.files, edges, edges[1:], strict=False)
+            if start < stop
+        )
+
+    def _file_version(self, file: str, own: slice) -> FileVersion:
+        table, source = self.rows.table, self.rows.source
+        named = {
+            "geo": source.geo,
+            "label": source.channel_column if isinstance(source, SpendSource) else None,
+        }
+        labels = {
+            key: table.column(name).take(own).sorted() if name else Column.blank(own.stop - own.start)
+            for key, name in named.items()
+        }
+        names = [measure.stored_name for measure in self.measures]
+        parts: list[bytes | np.ndarray] = [
+            repr((self.key, file, names, [column.texts for column in labels.values()])).encode(),
+            table.rows[own],
+            self.rows.day[own],
+            *(column.codes for column in labels.values()),
+            *(measure.values[own] for measure in self.measures),
+        ]
+        return FileVersion(file, own, labels, digest(parts))
+
+    def with_own_notices(self) -> Self:
+        """Return a copy to which notices can be added without changing this one."""
+        twin = copy(self)
+        object.__setattr__(twin, "rows", replace(self.rows, notices=[*self.rows.notices]))
+        return twin
 
     @cached_property
     def cells(self) -> dict[Key, Cells]:
@@ -108,6 +173,14 @@ class Loaded:
         while int(weekday(last + DAY)) in closed:
             last += DAY
         return first, last
+
+
+def digest(parts: Iterable[bytes | np.ndarray]) -> str:
+    """Return a short hash of these bytes and arrays."""
+    hashed = hashlib.sha256()
+    for part in parts:
+        hashed.update(part if isinstance(part, bytes) else np.ascontiguousarray(part).view(np.uint8).data)
+    return hashed.hexdigest()[:20]
 
 
 def _sum(rows: Rows, measure: Measure, shape: tuple[int, int]) -> list[Cells]:

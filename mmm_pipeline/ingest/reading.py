@@ -1,6 +1,6 @@
 """Reads a project's sources into the panel. Nothing here writes."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 import pandas as pd
 
 from ..config import Project, Settings
-from ..config.sources import ControlSource, SalesSource, Source, SpendSource
+from ..config.sources import ControlSource, SalesSource, SpendSource
 from ..panel import Panel
 from ..results import Check
 from ..tables.table import Mask
@@ -18,7 +18,7 @@ from .assemble import assemble
 from .channels import Media, load_media, refuse_copied_spend
 from .controls import load_controls, weekly_controls
 from .files import is_one_large_file, load_table
-from .measures import Loaded, Weekly
+from .measures import LoadedSource, Weekly
 from .money import check_money, money_columns
 from .non_data import may_hide_totals
 from .periods import Periods, Rollup
@@ -40,7 +40,7 @@ class Reading:
     notices: tuple[str, ...]
     settings: Settings
     weeks: Periods
-    weekly: Mapping[Loaded, Weekly]
+    weekly: Mapping[LoadedSource, Weekly]
 
     @cached_property
     def checks(self) -> tuple[Check, ...]:
@@ -65,9 +65,31 @@ class Reading:
 
 
 def read_project(project: Project, as_of: date | None = None) -> Reading:
-    """Only the days, weeks and months that are over count, or with `as_of`, that were over by then."""
+    """Read every source and make the panel. One error lists the problems of all sources."""
     settings = project.settings
-    sales, *others = each(lambda named: _load(project, *named, as_of), settings.sources.items())
+    return combine_sources(settings, each(lambda key: read_source(project, key, as_of), settings.sources))
+
+
+def read_source(project: Project, key: str, as_of: date | None = None) -> LoadedSource:
+    """Read the source that has this key in `Settings.sources`.
+
+    Only the days, weeks and months that are over count, or with `as_of`, those that were over by then.
+    """
+    source = project.settings.sources[key]
+    # Most of a large export is labels. If a few of them tell all its rows apart, the rest need not be read.
+    if is_one_large_file(project.folder, source):
+        table = load_table(project.folder, source, fewest_labels=True)
+        if not may_hide_totals(table, source):
+            with suppress(RepeatedRowsError):
+                return _interpret(project, key, read_rows(table, source), as_of)
+        del table
+    return _interpret(project, key, read_rows(load_table(project.folder, source), source), as_of)
+
+
+def combine_sources(settings: Settings, loaded_sources: Iterable[LoadedSource]) -> Reading:
+    """Make the weekly panel from every source of `settings`, given in any order. They are not changed."""
+    by_key = {loaded.key: loaded for loaded in loaded_sources}
+    sales, *others = (by_key[key].with_own_notices() for key in settings.sources)
     media = [loaded for loaded in others if isinstance(loaded, Media)]
     controls = [loaded for loaded in others if not isinstance(loaded, Media)]
     each(lambda loaded: refuse_copied_spend(loaded, sales), media)
@@ -85,18 +107,7 @@ def read_project(project: Project, as_of: date | None = None) -> Reading:
     return Reading(panel, tuple(dict.fromkeys(notices)), settings, weeks, weekly)
 
 
-def _load(project: Project, key: str, source: Source, as_of: date | None) -> Loaded:
-    # Most of a large export is labels. If a few of them tell all its rows apart, the rest need not be read.
-    if is_one_large_file(project.folder, source):
-        table = load_table(project.folder, source, fewest_labels=True)
-        if not may_hide_totals(table, source):
-            with suppress(RepeatedRowsError):
-                return _interpret(project, key, read_rows(table, source), as_of)
-        del table
-    return _interpret(project, key, read_rows(load_table(project.folder, source), source), as_of)
-
-
-def _interpret(project: Project, key: str, rows: Rows, as_of: date | None) -> Loaded:
+def _interpret(project: Project, key: str, rows: Rows, as_of: date | None) -> LoadedSource:
     source = rows.source
     rows.hide_after(as_of)
     if isinstance(source, SalesSource | SpendSource):  # A control, such as a price, can be known ahead.
@@ -110,7 +121,7 @@ def _interpret(project: Project, key: str, rows: Rows, as_of: date | None) -> Lo
     return load_controls(key, rows, source)
 
 
-def _weekly(loaded: Loaded, weeks: Periods, excluded: Mask) -> Weekly:
+def _weekly(loaded: LoadedSource, weeks: Periods, excluded: Mask) -> Weekly:
     source, rollup = loaded.rows.source, Rollup.between(loaded.rows.periods, weeks)
     if isinstance(loaded, Media):
         return weekly_media(loaded, rollup, excluded)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ..results import Check
-from .measures import Kind, Loaded
+from .measures import Kind, LoadedSource
 from .periods import Rollup
 from .reading import Reading
 from .rows import Fate
@@ -36,7 +36,7 @@ def reconciliation_check(reading: Reading, table: pd.DataFrame) -> Check:
     return Check.of("reconciliation", problems, passed, "fail")
 
 
-def _account(reading: Reading, loaded: Loaded, kind: Kind) -> dict[str, str | float]:
+def _account(reading: Reading, loaded: LoadedSource, kind: Kind) -> dict[str, str | float]:
     """From the rows themselves, so that it does not share the panel's sums by geo and channel."""
     rows = loaded.rows
     counted = ~reading.panel.excluded if kind == "outcome" else np.ones(len(reading.weeks), bool)

@@ -9,15 +9,15 @@ from ..config.sources import SpendSource
 from ..errors import InputError
 from ..panel import Floats, Panel
 from .headers import Meaning, meaning, subject
-from .measures import Loaded, Measure
+from .measures import LoadedSource, Measure
 from .sums import is_counter
 
 _ROLES = {"outcome": "the outcome", "spend": "spend", "exposure": "exposure", "control": "a control"}
 _LEAST_VALUES = 8
 
 
-def check_columns(sources: Sequence[Loaded]) -> None:
-    uses: dict[str, list[tuple[Loaded, Measure]]] = {}
+def check_columns(sources: Sequence[LoadedSource]) -> None:
+    uses: dict[str, list[tuple[LoadedSource, Measure]]] = {}
     for loaded in sources:
         for measure in loaded.measures:
             if measure.kind in _ROLES:
@@ -40,7 +40,7 @@ def _role(measure: Measure) -> str:
     return _ROLES[measure.kind] + (f' ("{names[0]}")' if is_named else "")
 
 
-def _clash(loaded: Loaded, one: Measure, beside: Loaded, other: Measure) -> bool:
+def _clash(loaded: LoadedSource, one: Measure, beside: LoadedSource, other: Measure) -> bool:
     if one.kind != other.kind:
         return {one.kind, other.kind} != {"spend", "exposure"}
     # Sources that state a scale may share a column out, or add a fee to it.
@@ -48,12 +48,12 @@ def _clash(loaded: Loaded, one: Measure, beside: Loaded, other: Measure) -> bool
     return one.kind != "control" and not is_shared_out
 
 
-def _is_scaled(loaded: Loaded) -> bool:
+def _is_scaled(loaded: LoadedSource) -> bool:
     return isinstance(source := loaded.rows.source, SpendSource) and source.scale != 1
 
 
-def _share_rows(loaded: Loaded, one: Measure, beside: Loaded, other: Measure) -> bool:
-    def row_numbers(own: Loaded, measure: Measure, file: str) -> np.ndarray:
+def _share_rows(loaded: LoadedSource, one: Measure, beside: LoadedSource, other: Measure) -> bool:
+    def row_numbers(own: LoadedSource, measure: Measure, file: str) -> np.ndarray:
         table = own.rows.table
         counts = own.rows.used & (measure.belongs_to.codes >= 0) & (np.nan_to_num(measure.values) != 0)
         return table.rows[counts & (table.file_of == table.files.index(file))]
@@ -66,7 +66,7 @@ def _share_rows(loaded: Loaded, one: Measure, beside: Loaded, other: Measure) ->
     )
 
 
-def _beside_the_cost(loaded: Loaded, used: set[str]) -> Iterator[str]:
+def _beside_the_cost(loaded: LoadedSource, used: set[str]) -> Iterator[str]:
     """A budget or a price per click that is named as spend, in a file that also has what was spent."""
     table = loaded.rows.table
     for column in (table.find(each.column) or "" for each in loaded.measures if each.kind == "spend"):

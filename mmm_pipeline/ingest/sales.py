@@ -9,7 +9,7 @@ from ..errors import InputError
 from ..panel import Floats
 from ..tables.table import Mask
 from .controls import control_measures
-from .measures import Loaded, Measure
+from .measures import LoadedSource, Measure
 from .periods import WEEK, Rollup
 from .repeats import cell_keys, count_once, settle_repeats
 from .rows import Rows
@@ -19,7 +19,7 @@ LATE = 4 * WEEK
 """A geo or a channel that stops this shortly before the rest of its file is late, not over."""
 
 
-def load_sales(rows: Rows, source: SalesSource, channel_columns: Collection[str]) -> Loaded:
+def load_sales(rows: Rows, source: SalesSource, channel_columns: Collection[str]) -> LoadedSource:
     """`channel_columns` are those by which spend sources split the same file."""
     factors = each(rows.numbers, filter(None, (source.outcome, source.outcome_times)))
     if len(factors) == 2 and np.array_equal(factors[0], factors[1], equal_nan=True):
@@ -33,7 +33,7 @@ def load_sales(rows: Rows, source: SalesSource, channel_columns: Collection[str]
     if channel_columns and source.repeats == "refuse":
         _count_once_if_copied(rows, outcome)
     measure = Measure.named("outcome", source.outcome, outcome, "outcome")
-    return Loaded("sales", rows, (measure, *control_measures(rows, source)))
+    return LoadedSource("sales", rows, (measure, *control_measures(rows, source)))
 
 
 def _count_once_if_copied(rows: Rows, outcome: Floats) -> None:
@@ -48,7 +48,7 @@ def _count_once_if_copied(rows: Rows, outcome: Floats) -> None:
         )
 
 
-def sales_span(sales: Loaded) -> tuple[np.datetime64, np.datetime64]:
+def sales_span(sales: LoadedSource) -> tuple[np.datetime64, np.datetime64]:
     cells = sales.cells["outcome", "outcome"]
     first, last = sales.span(cells.has_figure)
     if (in_every_geo := cells.filled.min(axis=1) > 0).any():
@@ -57,7 +57,7 @@ def sales_span(sales: Loaded) -> tuple[np.datetime64, np.datetime64]:
     return first, last
 
 
-def weekly_outcome(sales: Loaded, source: SalesSource, rollup: Rollup, excluded: Mask) -> Floats:
+def weekly_outcome(sales: LoadedSource, source: SalesSource, rollup: Rollup, excluded: Mask) -> Floats:
     """(week, geo), with NaN in excluded weeks. A gap in any other week is refused."""
     cells, rows = sales.cells["outcome", "outcome"], sales.rows
     gaps = ((cells.filled == 0) & ~sales.closed[:, None]) | (cells.blank > 0)
@@ -75,7 +75,7 @@ def weekly_outcome(sales: Loaded, source: SalesSource, rollup: Rollup, excluded:
     return outcome
 
 
-def _gap_problems(sales: Loaded, rollup: Rollup, gaps: Mask) -> list[str]:
+def _gap_problems(sales: LoadedSource, rollup: Rollup, gaps: Mask) -> list[str]:
     rows, measure = sales.rows, sales.measures[0]
     problems = []
     for period, geo in np.argwhere(gaps)[:5]:

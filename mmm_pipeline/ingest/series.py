@@ -11,7 +11,7 @@ from ..config.sources import Period, SalesSource
 from ..errors import InputError
 from ..panel import Floats
 from .files import load_table
-from .measures import Cells, Loaded, Measure
+from .measures import Cells, LoadedSource, Measure
 from .money import check_money
 from .periods import Days
 from .repeats import settle_repeats
@@ -44,7 +44,7 @@ def read_series(folder: Path, settings: Mapping[str, object], cost: str | None) 
     settle_repeats(rows, figures)
     check_money([(rows, [rows.table.find(column) or column for column in columns])] if cost else [])
     measures = (Measure.named("outcome", name, own, name) for name, own in zip(columns, figures, strict=True))
-    loaded = Loaded("sales", rows, tuple(measures))
+    loaded = LoadedSource("sales", rows, tuple(measures))
     periods = rows.periods
     has_rows = np.bincount(rows.period[rows.used], minlength=len(periods)) > 0
     whole = np.flatnonzero(has_rows & ((periods.unit != "week") | (periods.lengths == 7)))

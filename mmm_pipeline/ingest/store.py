@@ -1,7 +1,6 @@
 """Every load on record, as immutable Parquet under the project's state folder."""
 
-import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from pathlib import Path
@@ -12,11 +11,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ..config import Project
-from ..config.sources import SpendSource
 from ..results import Check, Findings
-from ..tables import Column
 from . import raw_files
-from .measures import Loaded
+from .measures import FileVersion, LoadedSource, digest
 from .raw_files import LOAD_FOLDERS, condition, raw_folder, raw_path
 from .reading import Reading
 from .reconcile import reconciliation, reconciliation_check
@@ -62,7 +59,7 @@ def _store(project: Project, reading: Reading, now: datetime, *, mending: bool =
     )
     weekly = _weekly_frame(reading)
     hashed = pd.util.hash_pandas_object(weekly, index=False).to_numpy()
-    content = _digest([" ".join(files["digest"]).encode(), hashed])
+    content = digest([" ".join(files["digest"]).encode(), hashed])
     earlier = raw_files.loads(project)
     if earlier and earlier[-1].endswith(content):
         load = earlier.pop()
@@ -99,59 +96,26 @@ def _stamp(length: int, now: datetime, **texts: str) -> dict[str, pa.Array]:
     return constants | {"loaded_at": pa.repeat(pa.scalar(now, pa.timestamp("us", "UTC")), length)}
 
 
-def _digest(parts: Iterable[bytes | np.ndarray]) -> str:
-    digest = hashlib.sha256()
-    for part in parts:
-        digest.update(part if isinstance(part, bytes) else np.ascontiguousarray(part).view(np.uint8).data)
-    return digest.hexdigest()[:20]
-
-
 def _store_rows(
-    project: Project, loaded: Loaded, now: datetime, *, quick: bool
+    project: Project, loaded: LoadedSource, now: datetime, *, quick: bool
 ) -> Iterator[dict[str, str | int]]:
-    table, source = loaded.rows.table, loaded.rows.source
-    named = {"geo": source.geo, "label": source.channel_column if isinstance(source, SpendSource) else None}
-    edges = np.searchsorted(table.file_of, np.arange(len(table.files) + 1, dtype=table.file_of.dtype))
-    for file, start, stop in zip(table.files, edges, edges[1:], strict=False):
-        if start == stop:
-            continue
-        own = slice(start, stop)
-        labels = {
-            key: table.column(name).take(own).sorted() if name else Column.blank(stop - start)
-            for key, name in named.items()
-        }
-        digest = _digest(
-            [
-                repr(
-                    (loaded.key, file, _measure_names(loaded), [column.texts for column in labels.values()])
-                ).encode(),
-                table.rows[own],
-                loaded.rows.day[own],
-                *(column.codes for column in labels.values()),
-                *(measure.values[own] for measure in loaded.measures),
-            ]
-        )
-        if condition(path := raw_path(project, "rows", digest), quick=quick) != "whole":
-            texts = {"digest": digest, "source": loaded.key, "file": file}
-            raw_files.write(project, path, _batches(loaded, own, labels, now, texts))
-        yield {"source": loaded.key, "file": file, "digest": digest, "rows": int(stop - start)}
+    for version in loaded.file_versions:
+        if condition(path := raw_path(project, "rows", version.digest), quick=quick) != "whole":
+            raw_files.write(project, path, _batches(loaded, version, now))
+        count = int(version.rows.stop - version.rows.start)
+        yield {"source": loaded.key, "file": version.file, "digest": version.digest, "rows": count}
 
 
-def _measure_names(loaded: Loaded) -> list[str]:
-    """A control goes by its own name, since one text column makes several."""
-    return [each.belongs_to.names[0] if each.kind == "control" else each.column for each in loaded.measures]
-
-
-def _batches(
-    loaded: Loaded, own: slice, labels: dict[str, Column], now: datetime, texts: dict[str, str]
-) -> Iterator[pa.Table]:
+def _batches(loaded: LoadedSource, version: FileVersion, now: datetime) -> Iterator[pa.Table]:
+    own = version.rows
     rows, days = loaded.rows.table.rows[own], loaded.rows.day[own]
-    for measure, name in zip(loaded.measures, _measure_names(loaded), strict=True):
+    texts = {"digest": version.digest, "source": loaded.key, "file": version.file}
+    for measure in loaded.measures:
         for start in range(0, len(rows), _BATCH_ROWS):
             part = slice(start, start + _BATCH_ROWS)
-            columns = _stamp(len(rows[part]), now, **texts, measure=measure.kind, name=name)
+            columns = _stamp(len(rows[part]), now, **texts, measure=measure.kind, name=measure.stored_name)
             columns |= {"row": pa.array(rows[part]), "date": pa.array(days[part])}
-            for key, column in labels.items():
+            for key, column in version.labels.items():
                 columns[key] = pa.DictionaryArray.from_arrays(column.codes[part], column.distinct)
             yield pa.table(columns | {"value": pa.array(measure.values[own][part], from_pandas=True)})
 

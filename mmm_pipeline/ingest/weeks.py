@@ -12,7 +12,7 @@ from ..errors import InputError
 from ..tables.table import Mask
 from .channels import Media
 from .controls import controls_span
-from .measures import Loaded
+from .measures import LoadedSource
 from .periods import DAY, Periods, weekday, weekday_name
 from .sales import sales_span
 from .spend import Limit, media_ends, media_start
@@ -24,7 +24,7 @@ _WEEKDAYS: tuple[str, ...] = get_args(get_args(Weekday.__value__)[0])
 
 
 def modelled_weeks(
-    settings: Settings, sales: Loaded, media: Sequence[Media], controls: Sequence[Loaded]
+    settings: Settings, sales: LoadedSource, media: Sequence[Media], controls: Sequence[LoadedSource]
 ) -> tuple[Periods, list[str]]:
     """The whole weeks that every active source covers, and notices of what that leaves out."""
     sources = [sales, *media, *controls]
@@ -86,7 +86,7 @@ def _whole_weeks(first: np.datetime64, last: np.datetime64, first_weekday: int) 
 
 
 def _limits(
-    sales: Loaded, media: Sequence[Media], controls: Sequence[Loaded]
+    sales: LoadedSource, media: Sequence[Media], controls: Sequence[LoadedSource]
 ) -> tuple[list[Limit], list[Limit]]:
     spans = [(sales, sales_span(sales))]
     for loaded in controls:
@@ -126,7 +126,7 @@ def _left_out(starts: list[Limit], ends: list[Limit], first_weekday: int) -> tup
     )
 
 
-def _first_weekday(settings: Settings, sources: Sequence[Loaded]) -> int:
+def _first_weekday(settings: Settings, sources: Sequence[LoadedSource]) -> int:
     weekly = [
         each.rows for each in sources if each.rows.periods.unit == "week" and not each.rows.source.spread
     ]
