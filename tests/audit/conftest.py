@@ -16,7 +16,7 @@ spend: [{file: data.csv, date: week, channels: [tv, search, social]}]
 anchors: anchors.csv
 model:
   ageing: 0
-  sampler: {draws: 500, tune: 150, retries: 0}
+  sampler: {draws: 1200, tune: 150, retries: 0}
 """
 
 

@@ -3,11 +3,19 @@ import pytest
 from pytest import approx
 
 from mmm_pipeline.analysis.audit import AUDIT_CHECKS, anchors_table, audit_findings
-from mmm_pipeline.model import fit_model
+from mmm_pipeline.model import fit_model, fitting
 
 
 def verdict(findings, name):
     return next(check for check in findings.checks if check.check == name)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def longer_refits():
+    """The audit's short chains are good to a tenth of an SD, which is too rough to check its methods by."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(fitting._QUICK, "draws", 1000)
+        yield
 
 
 @pytest.fixture(scope="module")

@@ -14,8 +14,8 @@ WEEKS = pd.date_range("2022-01-03", periods=130, freq="7D")
 def short():
     """Settings for a fit that is read for its medians."""
 
-    def settings(**changes):
-        return ModelSettings(**changes, sampler={"draws": 250, "tune": 150, "retries": 0})
+    def settings(draws=250, **changes):
+        return ModelSettings(**changes, sampler={"draws": draws, "tune": 150, "retries": 0})
 
     return settings
 

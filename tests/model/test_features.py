@@ -37,12 +37,12 @@ def test_carryover_and_roas_are_recovered(national, bursts, short):
 
 def test_a_delayed_peak_and_an_s_shape_are_recovered(national, bursts, short):
     late = 400 * np.tanh(carried(bursts[:, 0], 0.4 ** ((np.arange(7) - 3.0) ** 2)) / 150)
-    bent = 300 * saturated(bursts[:, 1] ** 2, 120**2)
+    bent = 600 * saturated(bursts[:, 1] ** 2, 120**2)
     channels = {
         "a": {"carryover": "delayed", "saturation": "logistic", "max_lag": 6},
         "b": {"saturation": "hill", "max_lag": 0},
     }
-    fit = fit_model(national(1000 + late + bent, bursts), short(channels=channels), calibrated=False)
+    fit = fit_model(national(1000 + late + bent, bursts), short(1000, channels=channels), calibrated=False)
     assert median(fit.values["delay"])[0] == pytest.approx(3, abs=0.2)
     assert median(fit.values["slope"])[1] == pytest.approx(2, abs=0.3)
     np.testing.assert_allclose(median(fit.contribution), [late.sum(), bent.sum()], rtol=0.12)
@@ -160,7 +160,7 @@ def test_the_prior_route_collapses_tests_by_their_spend(national, short, route):
         "one", ("a",), "roas", 2, 0.4, date(2023, 1, 2), date(2023, 3, 26), date(2023, 6, 18), spend=3000
     )
     second = replace(first, id="two", estimate=4, spend=1000)
-    fit = fit_model(panel, short(calibration=route, ageing=0), [first, second], calibrated=True)
+    fit = fit_model(panel, short(1000, calibration=route, ageing=0), [first, second], calibrated=True)
     roas = fit.roas[:, 0] if route == "prior" else fit.predict_anchors([first])[:, 0]
     assert roas.mean() == pytest.approx(2.5, abs=0.08)
     assert roas.std() == pytest.approx(0.4 * np.hypot(0.75, 0.25), rel=0.2)

@@ -50,7 +50,7 @@ def test_an_undated_holdout_replays_as_roas_and_a_small_change_as_marginal_roas(
 def test_roas_follows_the_units_of_sales_and_of_spend(business, short):
     panel = business.panel
     plain, doubled, in_cents = (
-        np.median(fit_model(each, short(), calibrated=False).roas, axis=0)
+        np.median(fit_model(each, short(1500), calibrated=False).roas, axis=0)
         for each in (
             panel,
             replace(panel, outcome=2 * panel.outcome),

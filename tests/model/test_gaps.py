@@ -69,18 +69,18 @@ def test_a_two_year_gap_converges_at_once_with_no_more_work(geos, calibrated):
 @pytest.mark.parametrize("gap", GAPS)
 def test_the_truth_is_recovered_whatever_the_excluded_weeks_have_on_file(short, gap, absent):
     panel, effects = whole_history()
-    assert_recovered(fit_model(without(panel, GAPS[gap], absent), short(), calibrated=False), effects)
+    assert_recovered(fit_model(without(panel, GAPS[gap], absent), short(600), calibrated=False), effects)
 
 
 def test_the_truth_is_recovered_with_every_third_week_excluded(short):
     panel, effects = whole_history()
-    assert_recovered(fit_model(without(panel, np.arange(1, 313, 3)), short(), calibrated=False), effects)
+    assert_recovered(fit_model(without(panel, np.arange(1, 313, 3)), short(600), calibrated=False), effects)
 
 
 def test_a_business_that_comes_back_at_another_level_keeps_its_roas(short):
     panel, effects = whole_history()
     lower = replace(panel, outcome=panel.outcome - 600 * (np.arange(len(WEEKS)) > 150)[:, None])
-    assert_recovered(fit_model(without(lower, TWO_YEARS, [0, 1]), short(), calibrated=False), effects)
+    assert_recovered(fit_model(without(lower, TWO_YEARS, [0, 1]), short(600), calibrated=False), effects)
 
 
 def test_heavy_spend_in_excluded_weeks_does_not_count_against_media(short):

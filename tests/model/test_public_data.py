@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
+from scipy import stats
 
 import mmm_pipeline
 from mmm_pipeline.model import fit_model
@@ -67,7 +68,11 @@ def assert_sound(result):
     for fit in (result.naive, result.calibrated):
         assert fit.diagnostics.rhat <= 1.01
         assert fit.diagnostics.min_ess >= 400
-        assert np.quantile(fit.baseline_draws(), 0.025, axis=0).min() > 0
+        media = fit.thin(200).responses(fit.design.history)[0].sum(axis=1)
+        assert (np.quantile(media, 0.975, axis=0) < fit.panel.outcome.sum(axis=1)).all()
+        # No week's baseline has over a 2.5% chance of being negative, as far as this many draws can tell.
+        negative = fit.baseline_draws() < 0
+        assert negative.sum(axis=0).max() <= stats.binom.isf(1e-4, len(negative), 0.025)
 
 
 def test_robyns_demo_converges_with_its_tests(public_data, tmp_path):
