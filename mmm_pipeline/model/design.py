@@ -16,7 +16,7 @@ from .baseline import LEVEL_MEAN
 from .checks import MIN_WEEKS
 from .drivers import Drivers
 from .evidence import by_prior, observations
-from .gaps import unrecorded_carryover
+from .gaps import on_file, unrecorded_carryover
 from .linear import LinearTerms
 from .media import Media
 from .parameters import Structure
@@ -235,8 +235,6 @@ class Design:
         if not by_tests and (stated := self.settings.prior_of("roas", channel)):
             return priors.stated_knots("roas", stated)
         spend = sum(self.media.basis_spend[self.panel.channels.index(name)] for name in self.panel.paid)
-        # An excluded week may have no spend on file, and its sales must not then be put down to the others' spend.
-        weeks = (~self.panel.excluded | self.panel.spend.any(axis=(1, 2))).sum()
-        centre = priors.PAID_SHARE * self.media.size.sum() * weeks / spend
+        centre = priors.PAID_SHARE * self.media.size.sum() * on_file(self.panel).sum() / spend
         # Where tests are the prior they take the default's place, so it is made too wide to matter.
         return priors.normal_on_log_scale("roas", centre, 5.0 if by_tests else 1.0)

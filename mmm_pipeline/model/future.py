@@ -7,6 +7,7 @@ import pandas as pd
 
 from ..panel import Floats, Panel
 from .design import Design
+from .gaps import on_file
 from .response import Cells
 
 RECENT_WEEKS = 13
@@ -16,7 +17,7 @@ def future_panel(design: Design, spend: Floats, control_values: Floats | None = 
     panel, weeks = design.panel, len(spend)
 
     def as_lately(values: Floats) -> Floats:
-        return np.repeat(values[-RECENT_WEEKS:].mean(axis=0, keepdims=True), weeks, axis=0)
+        return np.repeat(_recent_mean(panel, values), weeks, axis=0)
 
     exposure = None
     if panel.exposure is not None:
@@ -57,10 +58,12 @@ def plan_cells(design: Design, spend: Floats) -> tuple[Cells, Cells]:
 
     Were nothing spent afterwards, the plan's carryover would fall on the steep foot of the curve and be overvalued.
     """
-    after = np.repeat(
-        design.panel.spend[-RECENT_WEEKS:].mean(axis=0, keepdims=True), design.media.max_lag, axis=0
-    )
+    after = np.repeat(_recent_mean(design.panel, design.panel.spend), design.media.max_lag, axis=0)
     whole, around = (
         cells_of(design, future_panel(design, np.concatenate([x, after]))) for x in (spend, 0 * spend)
     )
     return replace(whole, exposure=np.maximum(whole.exposure - around.exposure, 0)), around
+
+
+def _recent_mean(panel: Panel, values: Floats) -> Floats:
+    return values[on_file(panel)][-RECENT_WEEKS:].mean(axis=0, keepdims=True)

@@ -1,4 +1,4 @@
-"""Regressors for the carryover of spend that excluded weeks do not have on file.
+"""Spend that excluded weeks do not have on file, and regressors for its carryover.
 
 The files need not cover an excluded week, so a channel that shows nothing in it may have run. Taken for a
 pause that left the next weeks' sales as high as ever, it would count against the channel's carryover and ROAS.
@@ -21,6 +21,11 @@ def stretches(weeks: NDArray[np.bool_]) -> list[NDArray[np.intp]]:
     """The positions in each unbroken run of true values."""
     found = np.flatnonzero(weeks)
     return np.split(found, np.flatnonzero(np.diff(found) > 1) + 1) if len(found) else []
+
+
+def on_file(panel: Panel) -> NDArray[np.bool_]:
+    """(week,): false for an excluded week with no spend at all, which the files are taken not to cover."""
+    return ~panel.excluded | panel.spend.any(axis=(1, 2))
 
 
 def unrecorded_carryover(panel: Panel, exposure: Floats) -> Floats:
