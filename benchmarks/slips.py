@@ -83,12 +83,21 @@ def planted(world, seed, scratch):
         except InputError as error:
             rows.append(row | {"result": "refused", "matters": True, "why": str(error)})
             continue
+        # Where the reader has left the spoilt weeks out, the run is the honest one of an earlier week.
+        fitted, whole = outcome.run.panel(), clean.run.panel()
+        left_out = (
+            not outcome.held
+            and len(fitted.weeks) < len(whole.weeks)
+            and fitted.fingerprint == whole.select_weeks(slice(len(fitted.weeks))).fingerprint
+        )
         own_roas, own_plan = advice(outcome.run)
         roas_move = (own_roas / roas - 1).abs().max()
         budget_move = own_plan.sub(plan, fill_value=0).abs().sum() / plan.sum()
         matters = roas_move >= ROAS_MOVE or budget_move >= BUDGET_MOVE
         moves = {"roas_move": roas_move, "budget_move": budget_move, "matters": matters}
-        rows.append(row | moves | {"result": outcome.action, "why": first_reason(outcome)})
+        rows.append(
+            row | moves | {"result": "harmless" if left_out else outcome.action, "why": first_reason(outcome)}
+        )
     return rows
 
 

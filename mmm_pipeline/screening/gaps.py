@@ -12,6 +12,7 @@ from .wording import export_again, period
 
 _LEAST_ACTIVE_WEEKS = 8
 _RARELY_DARK = 0.1
+_NEXT_TO_NOTHING = 0.1  # of a usual week
 # So many conversions are never missing by chance.
 _LEAST_MISSING_COUNT = 15
 
@@ -25,37 +26,40 @@ def runs_of(flags: np.ndarray) -> list[slice]:
 def find_gaps(series: Series, panel: Panel, values: Floats, absent: np.ndarray | None) -> Iterator[Suspect]:
     """`values` is the series, with NaN in the weeks that are not to be judged. `absent` weeks have no rows."""
     active = values > 0
-    if active.sum() < _LEAST_ACTIVE_WEEKS:
+    if active.sum() < _LEAST_ACTIVE_WEEKS or _only_flights(series, panel):
         return
-    launch = int(active.argmax()) if series.measure != "outcome" else 0
-    spells = [spell for spell in runs_of(values <= 0) if spell.start >= launch]
-    lengths = np.array([spell.stop - spell.start for spell in spells])
-    # Where every channel runs in flights, their pauses now and then coincide.
-    on_air = (series.cells(panel).sum(axis=1) > 0).mean(axis=0)
-    if series.measure == "spend" and not series.name and on_air.max() < 0.8:
-        return
-    for number, spell in enumerate(spells):
-        others = np.delete(lengths, number)
-        dark_share = others.sum() / (others.sum() + active.sum())
-        longest = others.max(initial=0)
-        habit = (
-            f"its longest other pause is {counted(longest, 'week')}"
-            if longest
-            else "it is never zero otherwise"
+    launched = np.logical_or.accumulate(active) | (series.measure == "outcome")
+    # A channel that often dips to next to nothing may as well dip to nothing.
+    pauses = runs_of(launched & (values <= _NEXT_TO_NOTHING * np.median(values[active])))
+    for spell in runs_of(launched & (values <= 0)):
+        others = np.array(
+            [each.stop - each.start for each in pauses if not each.start <= spell.start < each.stop]
         )
+        dark_share = others.sum() / (launched & ~np.isnan(values)).sum()
         # One earlier outage does not make a habit.
         always_on = len(others) <= (not series.geo) and dark_share < _RARELY_DARK
         if absent is not None and absent[spell].any():
             unwritten = spell.start + np.flatnonzero(absent[spell])
-            spell = slice(int(unwritten[0]), int(unwritten[-1]) + 1)
-            habit = "the file writes a zero where it pauses"
-        elif not always_on and lengths[number] <= _longest_pause(others):
+            spell, habit = slice(unwritten[0], unwritten[-1] + 1), "the file writes a zero where it pauses"
+        elif always_on or spell.stop - spell.start > _longest_pause(others):
+            habit = (
+                f"its longest other pause is {counted(others.max(), 'week')}"
+                if len(others)
+                else "it is never zero otherwise"
+            )
+        else:
             continue
         nearest = np.argsort(np.abs(np.flatnonzero(active) - (spell.start + spell.stop) / 2))[:QUARTER]
         usual = np.median(values[active][nearest]) * (1 - dark_share)
         is_count = series.measure == "outcome" and (values[active] % 1 == 0).all()
-        if not (is_count and usual * lengths[number] < _LEAST_MISSING_COUNT):
+        if not (is_count and usual * (spell.stop - spell.start) < _LEAST_MISSING_COUNT):
             yield _suspect(series, panel, spell, usual, habit)
+
+
+def _only_flights(series: Series, panel: Panel) -> bool:
+    """Where every channel runs in flights, their pauses now and then coincide."""
+    on_air = (series.cells(panel).sum(axis=1) > 0).mean(axis=0)
+    return series.measure == "spend" and not series.name and bool(on_air.max() < 1 - 2 * _RARELY_DARK)
 
 
 def _longest_pause(others: np.ndarray) -> float:

@@ -38,16 +38,15 @@ def find_shift(
         found = regression.strongest()
         if found.z < ALARM_Z - 1:  # The shift itself inflates the noise, but not by more than that.
             return None
-        shift, rest = regression.set_apart(found.weeks)
-        # The stretches that were passed over are precedents for this one.
-        others = rest if regression is whole else whole.set_apart(found.weeks)[1]
-        if abs(shift.size) > least and _is_surprising(shift, others, series, series.of(panel)):
+        # The stretches that were passed over stay in, as precedents for this one.
+        shift, rest = whole.set_apart(found.weeks)
+        if _is_surprising(shift, rest, series, series.of(panel), least):
             suspect = _suspect(series, panel, shift)
             if suspect.could_matter(panel):
                 return shift.z, suspect
         elif shift.z < ALARM_Z:
             return None
-        regression = rest
+        regression = rest if regression is whole else regression.set_apart(found.weeks)[1]
     return None
 
 
@@ -84,16 +83,16 @@ def find_part_week(expectation: Expectation, max_week_ratio: float) -> Suspect |
     return Suspect(outcome, day, day, finding, export_again(spend, panel.weeks[last]), mend)
 
 
-def _is_surprising(shift: Shift, rest: Regression, series: Series, values: Floats) -> bool:
-    """Against what the regression expects, and against the plain history too."""
+def _is_surprising(shift: Shift, rest: Regression, series: Series, values: Floats, least: float) -> bool:
+    """Against what the regression expects, and against the plain history too. `least` is the log of a factor."""
     own, others = values[shift.weeks], np.delete(values, shift.weeks)
-    if shift.size > 0 and np.nanmedian(own[own > 0]) > _FAR_ABOVE_PEAK * np.nanmax(others):
+    if shift.size > least and np.nanmedian(own[own > 0]) > _FAR_ABOVE_PEAK * np.nanmax(others):
         return True
     dips = _Z_PER_NOISE * max(rest.noise - _STEADY_NOISE, 0) * (shift.size < 0)
     alarm = np.sqrt(ALARM_Z**2 + INNER_PENALTY * (not rest.is_latest(shift)))
     needed = min(max(_HEADROOM * rest.largest_z(shift), alarm + dips), _CERTAIN_Z)
     unusual = abs(shift.size) - _in_other_years(shift, rest)
-    return unusual > needed * shift.error and _stands_out(series, values, shift)
+    return unusual > max(needed * shift.error, least) and _stands_out(series, values, shift)
 
 
 def _stands_out(series: Series, values: Floats, shift: Shift) -> bool:

@@ -146,6 +146,14 @@ def test_a_running_total_is_known_by_its_shape(series, period):
     assert found.series == series and "running total" in found.finding
 
 
+@pytest.mark.parametrize("period", ["Q", "M"])
+def test_a_running_total_of_flights_is_known_by_the_calendar(period):
+    flights = TV.of(steady()) * (WEEKS % 9 < 4)
+    summed = pd.Series(flights).groupby(steady().weeks.to_period(period)).cumsum().to_numpy()
+    assert "running total" in screen(TV.replaced(steady(), summed), SETTINGS)[0].finding
+    assert not screen(TV.replaced(steady(), flights * (1 + WEEKS % 9)), SETTINGS)
+
+
 @pytest.mark.parametrize("budget", [1000 * 1.015**WEEKS, 1000.0 + 40 * WEEKS, 3000 * 1.1 ** (WEEKS // 13)])
 def test_a_budget_that_grows_steadily_is_no_running_total(budget):
     assert not screen(TV.replaced(steady(), budget), SETTINGS)
