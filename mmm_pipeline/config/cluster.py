@@ -26,11 +26,17 @@ def on_cluster() -> bool:
     problems = [
         f"A cluster needs {name}, in the form {example}."
         for name, (schemes, example) in _NEEDED.items()
-        if not os.environ.get(name, "").startswith(schemes)
+        if not _is_sound(os.environ.get(name, ""), schemes)
     ]
     if problems:
         raise InputError(*problems, f"To work on this machine alone, unset {BROKER}.")
     return True
+
+
+def _is_sound(url: str, schemes: tuple[str, ...]) -> bool:
+    address = Address.parse(url)
+    # PostgreSQL's address may also name a socket, or several hosts, in its query.
+    return url.startswith(schemes) and (address.names_a_server or ":///" in address.bare)
 
 
 def broker_url() -> str:

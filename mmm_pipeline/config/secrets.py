@@ -10,7 +10,7 @@ from base64 import b64encode
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Self
-from urllib.parse import quote, unquote
+from urllib.parse import quote, unquote, urlsplit
 
 HIDDEN = "***"
 WEBHOOK = "MMM_WEBHOOK"
@@ -43,6 +43,15 @@ class Address:
             return cls(url)
         bare = login["scheme"] + url[login.end() :]
         return cls(bare, unquote(login["user"]), unquote(login["password"] or ""))
+
+    @property
+    def names_a_server(self) -> bool:
+        """False where a URL was cut short inside its password, which would then be taken for a host or a port."""
+        try:
+            parts = urlsplit(self.bare)
+            return bool(parts.hostname) and parts.port != 0 and "#" not in self.bare
+        except ValueError:
+            return False
 
     @property
     def with_login(self) -> str:

@@ -7,7 +7,7 @@ from typing import Self
 
 from pydantic import BaseModel, ValidationError
 
-from ..config.secrets import Address, without_login
+from ..config.secrets import HIDDEN, Address, without_login
 from ..errors import InputError
 from ..files import write_text
 
@@ -35,9 +35,11 @@ def server_login() -> dict[str, str]:
 def _chosen() -> Address:
     typed = os.environ.get(TRACKING_URI, "").strip()
     # MLflow would take it for a path, and name a folder after the password.
-    if re.match(r"[^/].*:.*@", typed) and not re.match(r"[\w+]+://|file:/", typed):
+    no_scheme = re.match(r"[^/].*:.*@", typed) and not re.match(r"[\w+]+://|file:/", typed)
+    address = Address.parse(typed)
+    if no_scheme or (_is_server(address) and not address.names_a_server):
         raise InputError(f"{TRACKING_URI} is mistyped. Write it as https://USER:PASSWORD@HOST:PORT.")
-    return Address.parse(typed)
+    return address
 
 
 def _is_server(address: Address) -> bool:
@@ -51,7 +53,9 @@ def tracking_uri(state: Path) -> str:
 def tracking_server() -> str | None:
     """The address of the user's own tracking server, if runs go to one."""
     address = Address.parse(os.environ.get(TRACKING_URI, ""))
-    return without_login(address.bare).rstrip("/") if _is_server(address) else None
+    if not _is_server(address):
+        return None
+    return without_login(address.bare).rstrip("/") if address.names_a_server else f"http://{HIDDEN}"
 
 
 def sqlite_uri(path: Path) -> str:

@@ -78,9 +78,8 @@ def refitted(cluster, folders, studied):
     for folder in (first.project.state, last.project.state, last.project.out):
         folder.mkdir(exist_ok=True)
     # A run reads this file right after publishing. As a pipe with no writer, it stops the run there.
-    traps = last.project.state / "views.json", last.project.out / "mmm.duckdb"
-    os.mkfifo(traps[0])
-    traps[1].touch()
+    trap = last.project.state / "views.json"
+    os.mkfifo(trap)
     fitted = '{ assetOrError(assetKey: {path: ["brand-01", "naive_model"]}) { ... on Asset { assetMaterializations { runId } } } }'  # noqa: E501
     # However late the kill lands, the run cannot get past this lock to publish.
     with FileLock(first.project.state / "mlflow-sync.lock"):
@@ -92,8 +91,7 @@ def refitted(cluster, folders, studied):
     cluster.add_worker()
     wait_for(lambda: (last.project.out / "latest").exists(), PATIENCE, "the last project to be published")
     kill_its_worker(cluster, last)
-    for trap in traps:
-        trap.unlink()
+    trap.unlink()
     return SimpleNamespace(code=command.wait(PATIENCE), printed=cluster.log("run").read_text())
 
 
@@ -215,7 +213,7 @@ def test_both_uis_work_in_a_browser_through_the_login(cluster, folders, refitted
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda url: url.partition("?")[0], "certificate verify failed"),
+        (lambda url: url.rpartition("?")[0], "certificate verify failed"),
         (lambda url: url.replace("@127.0.0.1", "@localhost"), "mismatch"),
         (lambda url: url.replace("://:", "://:x"), "invalid username-password"),
     ],

@@ -18,10 +18,11 @@ from typer.testing import CliRunner
 from benchmarks.deployment import wait_for
 from mmm_pipeline.cli.main import app
 from mmm_pipeline.config import load_project
+from mmm_pipeline.config.cluster import BROKER, DAGSTER, POSTGRES, on_cluster
 from mmm_pipeline.config.listening import password_for
 from mmm_pipeline.config.secrets import Address, redact, without_login
 from mmm_pipeline.errors import InputError
-from mmm_pipeline.tracking import Tracker, process
+from mmm_pipeline.tracking import Addresses, Tracker, process
 from mmm_pipeline.tracking.addresses import chosen_tracking_uri
 from mmm_pipeline.tracking.outbox import waiting
 from mmm_pipeline.tracking.process import Request
@@ -56,9 +57,31 @@ def test_a_path_with_an_at_sign_has_no_login(monkeypatch, path):
     assert chosen_tracking_uri() == path
 
 
-@pytest.mark.parametrize("start", ["", "https:/", "https//", "https:"])
-def test_a_mistyped_tracking_address_is_refused_unseen(monkeypatch, start):
-    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"{start}me:{PASSWORD}@127.0.0.1")
+@pytest.mark.parametrize("cut", [PASSWORD, PARTS[0]])
+def test_a_clusters_address_that_ends_inside_its_password_is_refused_unseen(monkeypatch, cut):
+    starts = {
+        BROKER: "rediss",
+        POSTGRES: "postgresql+psycopg2",
+        DAGSTER: "https",
+        "MLFLOW_TRACKING_URI": "https",
+    }
+    for name, scheme in starts.items():
+        monkeypatch.setenv(name, f"{scheme}://me:{cut}")
+    with pytest.raises(InputError) as refusal:
+        on_cluster()
+    assert all(f"needs {name}" in str(refusal.value) for name in starts) and not leaks(str(refusal.value))
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        *(f"{start}me:{PASSWORD}@127.0.0.1" for start in ("", "https:/", "https//", "https:")),
+        *(f"https://me:{cut}" for cut in (PASSWORD, PARTS[0])),
+    ],
+)
+def test_a_mistyped_tracking_address_is_refused_unseen(monkeypatch, tmp_path, typed):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", typed)
+    assert not leaks(Addresses.load(tmp_path).mlflow_page("models"))
     with pytest.raises(InputError, match="MLFLOW_TRACKING_URI") as refusal:
         chosen_tracking_uri()
     assert not leaks(str(refusal.value))
