@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import requests
+from requests.auth import HTTPBasicAuth
 
 from mmm_pipeline.config.cluster import DAGSTER
 from mmm_pipeline.config.secrets import Address, without_login
@@ -54,12 +55,14 @@ def ask(query: str, seconds: float = 300, **variables: Any) -> Any:
 
 def _post(query: str, variables: dict[str, Any], seconds: float) -> requests.Response:
     address = Address.parse(os.environ[DAGSTER])
+    # As bytes, since requests would encode text as Latin-1.
+    login = HTTPBasicAuth(address.user.encode(), address.password.encode())
     with requests.Session() as session:
         session.trust_env = False  # A proxy cannot reach our loopback.
         return session.post(
             f"{_url()}/graphql",
             json={"query": query, "variables": variables},
-            auth=(address.user.encode(), address.password.encode()) if address.password else None,
+            auth=login if address.password else None,
             verify=os.environ.get("REQUESTS_CA_BUNDLE") or True,
             timeout=(_CONNECT_SECONDS, seconds),
         )
@@ -68,7 +71,7 @@ def _post(query: str, variables: dict[str, Any], seconds: float) -> requests.Res
 def _remedy(error: Exception) -> str:
     if isinstance(error, requests.exceptions.SSLError):
         return "its certificate is not trusted. Name the file of trusted ones in REQUESTS_CA_BUNDLE."
-    if isinstance(error, requests.HTTPError) and error.response.status_code == 401:
+    if isinstance(error, requests.HTTPError) and getattr(error.response, "status_code", None) == 401:
         return f"it refused the login. Write {DAGSTER} as https://USER:PASSWORD@HOST:PORT."
     return f"{type(error).__name__}. Start `mmm ui`, or correct {DAGSTER}."
 

@@ -74,7 +74,7 @@ def serve(
             server.start()
             started.append(server)
         _catch_up(served, notify)
-        revived = mlflow and _Revived(mlflow, notify)
+        revived = _Revived(mlflow, notify) if mlflow else None
         if revived:
             revived.start(started)
         for server in vital:

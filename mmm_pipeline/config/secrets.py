@@ -89,7 +89,7 @@ def _secrets() -> Iterator[str]:
                 yield from (password, quote(password, safe="", errors="replace"))
             if address.password:
                 yield _basic(address.user, address.password)
-    if password := os.environ.get("MLFLOW_TRACKING_PASSWORD"):
+    if password := os.environ.get("MLFLOW_TRACKING_PASSWORD", ""):
         yield _basic(os.environ.get("MLFLOW_TRACKING_USERNAME", ""), password)
 
 

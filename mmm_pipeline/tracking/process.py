@@ -87,6 +87,7 @@ class LoggingProcess:
         return logged
 
     def _answers(self) -> bool:
+        assert self._child.stdout
         quiet = min(_QUIET_SECONDS, self._timeout)
         if select.select([self._child.stdout], [], [], quiet)[0]:
             return True
