@@ -7,6 +7,7 @@ holds across the hosts that share the folder, and unlike a heartbeat it cannot t
 import fcntl
 import os
 import socket
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -20,6 +21,7 @@ RETRY_A_CRASH = {
     "dagster/retry_strategy": "ALL_STEPS",
     "dagster/retry_on_asset_or_op_failure": "false",
 }
+RETRY_SECONDS = 60
 
 _held: dict[str, BinaryIO] = {}
 
@@ -51,4 +53,19 @@ def fail_dead_runs(instance: dg.DagsterInstance) -> None:
                 instance.report_run_canceled(run)
             elif run and not run.is_finished:
                 instance.report_run_failed(run, "The run's process died. out/latest/ is still one whole run.")
-            path.unlink()
+            if not _awaits_retry(instance, path.name):
+                path.unlink()
+
+
+def _awaits_retry(instance: dg.DagsterInstance, run_id: str) -> bool:
+    """Dagster's daemon overlooks a failure whose event it reads before the run's status has changed.
+
+    So a failure that is still not retried after a while is reported again.
+    """
+    record = instance.get_run_record_by_id(run_id)
+    tags = record.dagster_run.tags if record else {}
+    if not record or tags.get("dagster/will_retry") != "true" or "dagster/auto_retry_run_id" in tags:
+        return False
+    if time.time() - (record.end_time or 0) > RETRY_SECONDS:
+        instance.report_run_failed(record.dagster_run, "The run has not been retried yet.")
+    return True

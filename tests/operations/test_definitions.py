@@ -9,7 +9,7 @@ import dagster as dg
 import pandas as pd
 import pytest
 import yaml
-from mmm_assets import automation
+from mmm_assets import automation, crashes
 from mmm_assets import instance as storage
 from mmm_assets.crashes import fail_dead_runs, mark_alive
 from mmm_assets.factory import build_definitions
@@ -247,6 +247,23 @@ def test_the_sensor_refits_once_for_an_edit_and_only_after_it_has_settled(compan
     assert requests() == 0
     company.configure(schedule={"settle_seconds": 0})
     assert [requests(), requests()] == [1, 0]
+
+
+def test_a_failure_that_dagster_has_not_retried_is_reported_again_until_it_has(instance, monkeypatch):
+    job = dg.GraphDefinition(name="empty").to_job()
+    run = instance.create_run_for_job(job, status=dg.DagsterRunStatus.STARTED, tags=crashes.RETRY_A_CRASH)
+    Path(instance.root_directory, "alive", run.run_id).touch()
+
+    def reports():
+        fail_dead_runs(instance)
+        return len(instance.all_logs(run.run_id, dg.DagsterEventType.RUN_FAILURE))
+
+    monkeypatch.setattr(crashes, "RETRY_SECONDS", 3600)
+    assert [reports(), reports()] == [1, 1]
+    monkeypatch.setattr(crashes, "RETRY_SECONDS", -1)
+    assert reports() == 2
+    instance.add_run_tags(run.run_id, {"dagster/auto_retry_run_id": "other"})
+    assert reports() == 2
 
 
 def test_a_run_whose_process_died_is_marked_as_failed_and_a_living_one_is_not(instance):
