@@ -75,6 +75,7 @@ def _outside(draws: Floats, values: Floats) -> np.ndarray:
 
 
 def _covers_data(outcome: Floats, observed: Floats) -> Check:
+    outcome, observed = outcome[:, ~np.isnan(observed)], observed[~np.isnan(observed)]
     outside = int(_outside(outcome, observed).sum())
     detail = f"{outside} of {len(observed)} weeks lie outside {PLAUSIBLE:.0%} of what the priors imply."
     problems = (

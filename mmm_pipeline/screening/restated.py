@@ -9,6 +9,7 @@ import numpy as np
 from ..config import Settings
 from ..ingest.wording import amount
 from ..panel import Panel
+from .columns import find_running_total
 from .screen import screen
 from .series import Series, whole_series
 from .suspect import QUARTER, Suspect
@@ -77,6 +78,8 @@ def _restated(series: Series, panel: Panel, trusted: Panel) -> Suspect | None:
     changed = np.nansum(np.abs(now - old), axis=(1, 2)) > _CHANGED * np.abs(old).sum(axis=(1, 2))
     if not changed.any():
         return None
+    if (summed := find_running_total(series, panel)) and not find_running_total(series, trusted):
+        return summed
     weeks, was, became = panel.weeks[changed], old[changed].sum(), now[changed].sum()
     if not now[changed].any():
         cause = "Rows seem to be missing"

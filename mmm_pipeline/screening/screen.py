@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..config import Settings
+from ..model.gaps import on_file
 from ..panel import Floats, Panel
 from .columns import find_running_total, find_wrong_units
 from .context import Context
@@ -97,7 +98,7 @@ class _Search:
 
     def _on_purpose(self, series: Series, panel: Panel) -> np.ndarray:
         """(week,): the weeks in which the series was changed on purpose, and excluded weeks for what they leave out."""
-        weeks = panel.excluded & (series.measure in ("outcome", "control"))
+        weeks = panel.excluded if series.measure in ("outcome", "control") else ~on_file(panel)
         for channel, declared in self.context.declared.items():
             if series.measure in ("spend", "exposure") and series.name in (None, channel):
                 weeks |= declared

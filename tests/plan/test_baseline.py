@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from mmm_pipeline.analysis.plan import current_path, make_plan, with_plan_inputs
 from mmm_pipeline.config import Project, Settings
+from mmm_pipeline.config.plan import PlanSettings
 from mmm_pipeline.errors import InputError
 from tests.plan.known import fit_of, panel_of
 
@@ -94,3 +97,10 @@ def test_every_impossible_scenario_is_refused_before_any_fit(tmp_path):
         ' scenario "typo"',
         ' scenario "rich"',
     ]
+
+
+def test_excluded_weeks_whose_spend_is_not_on_file_do_not_lower_the_current_plan():
+    outcome, spend = PANEL.outcome.copy(), PANEL.spend.copy()
+    outcome[-9:-2], spend[-9:-2] = np.nan, 0
+    path = current_path(replace(PANEL, outcome=outcome, spend=spend), PlanSettings())
+    assert path.sum(axis=(0, 1)) == pytest.approx([130, 65, 13])

@@ -194,6 +194,9 @@ def test_a_renamed_channel_and_a_control_that_results_from_media_lead_with_their
 
 def test_excluded_weeks_small_counts_and_tiny_panels_raise_nothing():
     assert not screen(scaled(steady(), OUTCOME, slice(20, 90), np.nan), SETTINGS)
+    assert not screen(
+        scaled(scaled(steady(), OUTCOME, slice(120, 126), np.nan), ALL_SPEND, slice(120, 126), 0), SETTINGS
+    )
     counts = replace(steady(), outcome=np.random.default_rng(1).poisson(3, (len(WEEKS), 1)).astype(float))
     assert (counts.outcome == 0).any()
     assert not screen(counts, SETTINGS.model_copy(update={"outcome_kind": "count"}))
@@ -225,6 +228,7 @@ def without_tv(panel):
         (scaled(steady(), TV, slice(40), 0), "Rows seem to be missing"),
         (scaled(steady(), OUTCOME, slice(60, 70), 2), "count twice"),
         (TV.replaced(steady(), np.roll(TV.of(steady()), 1)), "slid to other weeks"),
+        (TV.replaced(steady(), TV.of(steady()).cumsum()), "running total"),
         (without_tv(steady()), '"tv" had a spend'),
         (steady().select_weeks(slice(78, None)), "early weeks"),
         (steady().select_weeks(slice(100)), "old export"),

@@ -13,6 +13,8 @@ from ...results import Check
 ANCHOR_SCALE = "anchor_scale"
 # History flatters media, so a test is believed further below its prediction than above it.
 _TIMES_ABOVE, _TIMES_BELOW = 2.5, 8.0
+# It must also lie this many times beyond the interval of the model that has not seen it.
+_PAST_HIGH, _PAST_LOW = 1.5, 3.0
 _CLEARLY = 1.96
 # Field experiments seldom find an effect of this many errors. A digit too many does.
 _TOO_SURE, _TIMES_ABOVE_IF_SURE = 25.0, 1.5
@@ -46,8 +48,8 @@ def _out_of_scale(anchor: Anchor, audit: Any, before: Anchor | None) -> Iterator
     found = f'Anchor "{anchor.id}" has {anchor.result}'
     against = f"where history and the other tests expect about {amount(audit['predicted_without'])}"
     too_sure = result > _TOO_SURE * error > 0 and result > _TIMES_ABOVE_IF_SURE * max(expected, naive)
-    above = result - _CLEARLY * error > max(_TIMES_ABOVE * max(expected, naive), high)
-    below = result + _CLEARLY * error < min(min(expected, naive) / _TIMES_BELOW, low)
+    above = result - _CLEARLY * error > max(_TIMES_ABOVE * max(expected, naive), _PAST_HIGH * high)
+    below = result + _CLEARLY * error < min(min(expected, naive) / _TIMES_BELOW, low / _PAST_LOW)
     if too_sure or above or below:
         digits = "many" if anchor.estimate > audit["predicted_without"] else "few"
         yield f"A result seems to have a digit too {digits}, or the wrong unit. {found}, {against}."

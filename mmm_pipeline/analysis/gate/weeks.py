@@ -52,7 +52,8 @@ def weeks_findings(
     vouched = earlier[earlier["verdict"] != HARMLESS].assign(verdict=CONFIRMED)
     verdicts = dict.fromkeys(restated, "")
     for suspect in screen(mended(panel, restated), settings, context):
-        verdicts[suspect] = _standing(suspect, panel, published, vouched, earlier) if published else ""
+        if suspect.finding not in (each.finding for each in restated):
+            verdicts[suspect] = _standing(suspect, panel, published, vouched, earlier) if published else ""
     fresh = [suspect for suspect, verdict in verdicts.items() if not verdict]
     decisive, effect = _weigh(fresh, calibrated, settings)
     verdicts |= {suspect: HELD if suspect in decisive else HARMLESS for suspect in fresh}

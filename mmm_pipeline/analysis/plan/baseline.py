@@ -6,6 +6,7 @@ import numpy as np
 
 from ...config.plan import PlanSettings, Schedule
 from ...errors import InputError, suggest
+from ...model.gaps import on_file
 from ...panel import Floats, Panel
 
 
@@ -16,7 +17,8 @@ def current_path(panel: Panel, settings: PlanSettings) -> Floats:
     stated = settings.baseline or {}
     if problems := list(_problems(panel, settings.weeks, stated)):
         raise InputError(*problems)
-    recent = panel.spend[np.arange(-settings.weeks, 0) % len(panel.weeks)]
+    known = panel.spend[on_file(panel)]
+    recent = known[np.arange(-settings.weeks, 0) % len(known)]
     # A refund lowers the total, but no week of a plan can buy less than nothing.
     path = timing(panel, np.maximum(recent, 0)) * np.maximum(recent.sum(axis=(0, 1)), 0)
     for name, schedule in stated.items():
