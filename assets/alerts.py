@@ -6,8 +6,8 @@ from datetime import UTC, datetime, timedelta
 import dagster as dg
 
 from mmm_pipeline.config import Project
+from mmm_pipeline.deadline import within
 from mmm_pipeline.errors import InputError
-from mmm_pipeline.stages.deadline import within
 from mmm_pipeline.stages.webhook import call_webhook, deliver
 from mmm_pipeline.warehouse import decisions
 

@@ -10,11 +10,11 @@ import requests
 
 from mmm_pipeline.config import Project, load_project
 from mmm_pipeline.config.cluster import DAGSTER
+from mmm_pipeline.deadline import within
 from mmm_pipeline.errors import InputError
 from mmm_pipeline.ingest import read_project
 from mmm_pipeline.results import Check
 from mmm_pipeline.stages import triggers
-from mmm_pipeline.stages.deadline import within
 from mmm_pipeline.stages.pipeline import PANEL
 
 from .alerts import send_alerts

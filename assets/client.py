@@ -12,7 +12,7 @@ from requests.auth import HTTPBasicAuth
 
 from mmm_pipeline.config.cluster import DAGSTER
 from mmm_pipeline.config.secrets import Address, without_login
-from mmm_pipeline.stages.deadline import within
+from mmm_pipeline.deadline import within
 
 _RELOAD = (
     "mutation($name: String!) { reloadRepositoryLocation(repositoryLocationName: $name) { __typename } }"
