@@ -16,7 +16,9 @@ HIDDEN = "***"
 WEBHOOK = "MMM_WEBHOOK"
 
 _SECRET_NAME = re.compile(r"PASSWORD|SECRET|TOKEN(_|$)")
-_SECRET_PARAMETER = re.compile(r"(?i)[?&]\w*(?:password|pwd|secret|token)=([^&\s]+)")
+_SECRET_PARAMETER = re.compile(
+    r"(?i)[?&]\w*(?:password|passphrase|pwd|secret|token|private_key|credentials_(?:base64|info))=([^&\s]+)"
+)
 # The login ends at the last @ before the query, since people paste passwords that hold / @ # or ?.
 _QUERY = re.compile(r"/[\w.-]*\?\w+=")
 _LOGIN = re.compile(r"(?P<scheme>[\w+]+://)(?P<user>[^/:]*)(?::(?P<password>.*))?@", re.DOTALL)

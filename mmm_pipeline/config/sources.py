@@ -4,6 +4,7 @@ import codecs
 import datetime as dt
 import io
 import re
+from operator import not_
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
@@ -50,6 +51,14 @@ def _valid_asset_key(key: str) -> str:
     return key
 
 
+def _valid_variable(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
+        raise ValueError(
+            "give the name of an environment variable, such as WAREHOUSE_URL, and keep the URL itself in that"
+        )
+    return name
+
+
 def _joined(value: object) -> object:
     """A date in several columns, `[year, week]`, is also written `year + week`."""
     return " + ".join(map(str, value)) if isinstance(value, list | tuple) and value else value
@@ -63,6 +72,7 @@ type Many[Item] = Annotated[tuple[Item, ...], BeforeValidator(_as_list)]
 type Named[Item] = Annotated[dict[str, Item], BeforeValidator(_by_own_name)]
 type Pattern = Annotated[str, AfterValidator(_valid_pattern)]
 type AssetKey = Annotated[str, AfterValidator(_valid_asset_key)]
+type Variable = Annotated[str, AfterValidator(_valid_variable)]
 type DateColumn = Annotated[str, BeforeValidator(_joined)]
 type Period = Literal["day", "week", "month"]
 type Weekday = Annotated[
@@ -130,13 +140,42 @@ class FileSource(Section):
 
 
 class Source(FileSource):
-    """A file whose figures go into the panel's weeks."""
+    """A file, or a table or query in a database, whose figures go into the panel's weeks."""
 
-    # It only draws an edge in Dagster, so it is no part of a run's stored settings or of any fingerprint.
+    # Whichever of these two is absent is not stored, so that the fingerprints of earlier runs still match.
+    file: str = Field("", min_length=1, exclude_if=not_)
+    url_env: Variable | None = Field(None, exclude_if=not_)
+    # These two change no result, so they are no part of a run's stored settings or of any fingerprint.
+    timeout_seconds: float = Field(300, gt=0, le=86_400, exclude=True)
     asset: AssetKey | None = Field(None, exclude=True)
     spread: bool = False
     start: dt.date | None = None
     end: dt.date | None = None
+
+    @property
+    def origin(self) -> str:
+        """What messages call the source: its file, or its variable with its table or the start of its query."""
+        if not self.url_env:
+            return self.file
+        query = " ".join((self.query or "").split())
+        shown = query if len(query) <= 60 else f"{query[:25]} ... {query[-30:]}"
+        return f"{self.url_env}, table {self.table}" if self.table else f'{self.url_env}, query "{shown}"'
+
+    def shares_rows_with(self, other: "Source") -> bool:
+        """Return whether both read the same file, or the same table or query of one database."""
+        if self.file:
+            return self.file == other.file
+        return (self.url_env, self.table, self.query) == (other.url_env, other.table, other.query)
+
+    @model_validator(mode="after")
+    def _is_a_file_or_a_database(self) -> Self:
+        if self.file and self.url_env:
+            raise ValueError("give either file or url_env, not both")
+        if not self.file and not self.url_env:
+            raise ValueError('it needs "file", or "url_env" for a database. Add one')
+        if self.url_env and not (self.table or self.query):
+            raise ValueError('url_env needs "table" or "query". Add one')
+        return self
 
     @model_validator(mode="after")
     def _runs_forward(self) -> Self:

@@ -39,7 +39,7 @@ def refuse_copied_spend(media: Media, sales: LoadedSource) -> None:
     """In a sales file by product or region, a week's whole spend is often joined onto every row."""
     source = media.source
     if (
-        source.file != sales.rows.source.file
+        not source.shares_rows_with(sales.rows.source)
         or source.channel_column
         or source.geo
         or source.repeats != "refuse"

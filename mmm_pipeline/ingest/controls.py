@@ -25,7 +25,7 @@ _FLAGS = dict.fromkeys(["true", "yes", "y", "on", "x"], 1.0) | dict.fromkeys(
 def load_controls(key: str, rows: Rows, source: ControlSource) -> LoadedSource:
     if not source.controls and not source.population:
         raise InputError(
-            f'mmm.yaml: the source "{source.file}" under controls names no columns. Add controls: [...].'
+            f'mmm.yaml: the source "{source.origin}" under controls names no columns. Add controls: [...].'
         )
     measures = control_measures(rows, source)
     settle_repeats(rows, [measure.values for measure in measures])

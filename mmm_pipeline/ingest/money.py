@@ -8,7 +8,7 @@ from ..config.sources import SalesSource, SpendSource
 from ..errors import InputError
 from ..tables.numbers import currency_in
 from ..tables.units import same_currency, unit_of
-from .files import amount_columns
+from .columns import amount_columns
 from .label_columns import is_currency
 from .repeats import currencies_in
 from .rows import Rows

@@ -11,7 +11,7 @@ from ..panel import Floats
 from ..tables import MISSING, Parsed, Table, fold, parse_numbers
 from ..tables.table import SHOWN_PROBLEMS, Mask
 from ..tables.vocabulary import AVERAGE, TOTAL, is_called_total, mentions
-from .files import amount_columns, value_columns
+from .columns import amount_columns, value_columns
 from .label_columns import is_remark
 from .periods import Days
 from .totals import Entries, find_totals, near_totals

@@ -76,6 +76,10 @@ def read_source(project: Project, key: str, as_of: date | None = None) -> Loaded
     Only the days, weeks and months that are over count, or with `as_of`, those that were over by then.
     """
     source = project.settings.sources[key]
+    if source.url_env:
+        from .database_source import read_database_rows  # SQLAlchemy takes a while to import.
+
+        return _interpret(project, key, read_database_rows(project, source), as_of)
     # Most of a large export is labels. If a few of them tell all its rows apart, the rest need not be read.
     if is_one_large_file(project.folder, source):
         table = load_table(project.folder, source, fewest_labels=True)
@@ -115,7 +119,7 @@ def _interpret(project: Project, key: str, rows: Rows, as_of: date | None) -> Lo
     if isinstance(source, SpendSource):
         return load_media(key, rows, source)
     if isinstance(source, SalesSource):
-        beside = [other.channel_column for other in project.settings.spend if other.file == source.file]
+        beside = [other.channel_column for other in project.settings.spend if other.shares_rows_with(source)]
         return load_sales(rows, source, [name for name in beside if name and rows.table.find(name)])
     assert isinstance(source, ControlSource)
     return load_controls(key, rows, source)

@@ -13,8 +13,8 @@ from ..panel import Floats
 from ..tables import fold, name_key
 from ..tables.units import CURRENCY_SIGN
 from ..tables.vocabulary import ACTUAL, GROSS, NET, PLANNED, only
+from .columns import value_columns
 from .drops import stable_labels, supersede
-from .files import value_columns
 from .label_columns import is_currency, is_label
 from .rows import Fate, Labels, Rows
 from .wording import counted, listing, quoted
@@ -174,11 +174,18 @@ def _refuse_versions(rows: Rows, labels: Sequence[str]) -> None:
     for name in labels:
         if len(rows.table.cells[name].distinct) > _FEW_LABELS:
             continue
-        texts = rows.table.cells[name].take(rows.used).texts
-        for versions in ((ACTUAL, PLANNED), (NET, GROSS)):
-            wanted, other = ([text for text in texts if only(words, text)] for words in versions)
-            if wanted and other:
-                raise InputError(
-                    f'{rows.name}, column "{name}": rows of "{other[0]}" would be added to those of '
-                    f'"{wanted[0]}". Keep one kind, as with where: {{{name}: {wanted[0]}}}.'
-                )
+        if rivals := rival_versions(rows.table.cells[name].take(rows.used).texts):
+            wanted, other = rivals
+            raise InputError(
+                f'{rows.name}, column "{name}": rows of "{other}" would be added to those of '
+                f'"{wanted}". Keep one kind, as with where: {{{name}: {wanted}}}.'
+            )
+
+
+def rival_versions(texts: Sequence[str]) -> tuple[str, str] | None:
+    """Return two of a column's few labels that name versions of the same money, the one to keep first."""
+    for versions in ((ACTUAL, PLANNED), (NET, GROSS)) if len(texts) <= _FEW_LABELS else ():
+        wanted, other = ([text for text in texts if only(words, text)] for words in versions)
+        if wanted and other:
+            return wanted[0], other[0]
+    return None

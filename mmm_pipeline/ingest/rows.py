@@ -13,7 +13,7 @@ from ..errors import InputError, suggest
 from ..panel import NATIONAL, Floats
 from ..tables import Column, Parsed, Table, fold, parse_dates, parse_numbers
 from ..tables.table import Mask
-from .files import value_columns
+from .columns import value_columns
 from .non_data import date_problems, read_amounts, source_totals, unit_row, unplaced_data
 from .patterns import matching
 from .periods import Days, Periods, find_periods
@@ -124,7 +124,7 @@ def read_rows(table: Table, source: Source) -> Rows:
         raise InputError(*date_problems(dates, ~dated))
     units = unit_row(table, dated)
     table, day = table.take(dated), dates.values[dated]
-    if not (selected := _selected(table, source, day)).any():
+    if not (selected := selected_rows(table, source, day)).any():
         raise InputError(f"{table.name}: no row is left. Check the source's where, where_not, start and end.")
     totals = source_totals(table, source, [each[dated] for each in amounts.values()], day, selected)
     left_out = [*_undated_rows(dates, source, totals), *table.rows[totals & selected]]
@@ -160,7 +160,8 @@ def _periods(table: Table, source: Source, day: Days, fate: NDArray[np.int8]) ->
     return periods, []
 
 
-def _selected(table: Table, source: Source, day: Days) -> Mask:
+def selected_rows(table: Table, source: Source, day: Days) -> Mask:
+    """Return the rows that the source's `where`, `where_not`, `start` and `end` leave."""
     selected = between(day, source.start, source.end)
     for name, patterns in source.where.items():
         found = _rows_matching(table.column(name), patterns)

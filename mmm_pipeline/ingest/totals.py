@@ -18,7 +18,7 @@ from .sums import find_sums
 _TIMES = (1, 2, 3, 4)  # An export may total the same rows by account, by campaign type and so on.
 _LEAST_VALUES = 8
 _LARGEST_LABELS = 60
-_SEARCHED_ROWS = 200_000
+SEARCHED_ROWS = 200_000
 _MAY_HINT = (
     r"tota|sum|gesamt|razem|yhteens|alt$|toplam|^(al|to|tut|over|comb|nati|mul|vari|mix)|[^ -~]|^.{0,4}$"
 )
@@ -176,15 +176,21 @@ def _hinted_totals(entries: Entries, hinted: Mask, others: Mask) -> Mask:
     return np.asarray(hinted & found[file] & (2 * found.sum() >= np.count_nonzero(total)))
 
 
+def may_have_grand_total(amount: Floats) -> bool:
+    """Return whether the largest amount is large enough to be the sum of the others."""
+    largest = amount.max()
+    return bool(largest > 0 and amount.sum() <= (max(_TIMES) + 2.01) * largest)
+
+
 def _grand_totals(entries: Entries, rows: Mask) -> Mask:
     """The largest rows of a file, under any label, where each equals all the others to the last digit."""
     found = np.zeros(len(rows), bool)
     edges = [*np.flatnonzero(np.diff(entries.file, prepend=-1)), len(rows)]
     for own in map(slice, edges, edges[1:]):
         amount = np.where(rows[own], entries.amount[own], 0)
-        largest = amount.max()
-        if largest <= 0 or amount.sum() > (max(_TIMES) + 2.01) * largest:
+        if not may_have_grand_total(amount):
             continue
+        largest = amount.max()
         is_part = (amount != 0) & (amount != largest)
         parts = amount[is_part]
         rounding = (1 if largest.is_integer() else 0.01) * np.sqrt(len(parts))
@@ -200,9 +206,13 @@ def _grand_totals(entries: Entries, rows: Mask) -> Mask:
 def _some_dates(entries: Entries, rows: Mask) -> NDArray[np.intp]:
     """The positions of the rows, or in a large file, of those on dates spread over all of it."""
     cells = int(entries.cell.max()) + 1
-    step = min(len(rows) // _SEARCHED_ROWS, cells // _LARGEST_LABELS)
-    step += step % 7 == 0  # Weekly dates are seven apart.
-    return np.flatnonzero(rows & (np.arange(cells) % step == 0)[entries.cell])
+    return np.flatnonzero(rows & (np.arange(cells) % date_step(len(rows), cells) == 0)[entries.cell])
+
+
+def date_step(rows: int, dates: int) -> int:
+    """Return how far apart the dates are whose rows are searched for labels that add up others."""
+    step = min(rows // SEARCHED_ROWS, dates // _LARGEST_LABELS)
+    return step + (step % 7 == 0)  # Weekly dates are seven apart.
 
 
 def _summing_labels(entries: Entries, name: str, searched: NDArray[np.intp]) -> Mask:

@@ -54,7 +54,8 @@ _SOURCES = ("sales", "spend", "controls")
 
 def _how_read(settings: Settings, section: str) -> object:
     """A section of the settings, apart from the names of its files."""
-    unnamed = {"sales": {"file"}, "spend": {"__all__": {"file"}}, "controls": {"__all__": {"file"}}}
+    names = {"file", "url_env"}
+    unnamed = {"sales": names, "spend": {"__all__": names}, "controls": {"__all__": names}}
     return settings.model_dump(include={section}, exclude=unnamed)  # type: ignore[arg-type]
 
 

@@ -52,7 +52,7 @@ def read_table(
             found = read_delimited(path, name, expect, wanted, encoding)
     except OSError as error:
         raise InputError(f"{name}: the file cannot be opened ({error.strerror}). Check its path.") from error
-    return _without_filler(found)
+    return without_filler(found)
 
 
 def sheet_names(path: Path) -> list[str]:
@@ -61,7 +61,8 @@ def sheet_names(path: Path) -> list[str]:
         return visible_sheets(path) if file.read(4) in _WORKBOOK_SIGNATURES else []
 
 
-def _without_filler(table: Table) -> Table:
+def without_filler(table: Table) -> Table:
+    """Return the table without blank rows and repeats of the header."""
     blank, repeated = np.ones(len(table), bool), np.ones(len(table), bool)
     for name, column in table.cells.items():
         if not (blank | repeated).any():

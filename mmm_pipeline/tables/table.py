@@ -103,6 +103,7 @@ class Table:
     rows, file_of: per row, its number as a spreadsheet shows it, and its index in `files`.
     sample: the first text cells of each column, as evidence of how the file writes numbers.
     delimiter, encoding, header_row: how a text file is laid out. A byte-order mark is not part of `encoding`.
+    keys: the columns by which messages describe a row, where nobody could look up its number, as in a database.
     """
 
     name: str
@@ -115,6 +116,7 @@ class Table:
     sample: tuple[Sequence[str], ...] = ()
     encoding: str | None = None
     header_row: int = 0
+    keys: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -150,6 +152,8 @@ class Table:
     def place(self, index: int, column: str | None = None) -> str:
         """Where the row at `index` is, for the start of a message."""
         row = f"{self.files[self.file_of[index]]}, row {self.rows[index]}"
+        if self.keys:
+            row += f" ({', '.join(self.cells[key][index] or 'blank' for key in self.keys)})"
         return row if column is None else f'{row}, column "{self.find(column)}"'
 
     def take(self, rows: NDArray[Any]) -> "Table":

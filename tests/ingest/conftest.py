@@ -44,6 +44,7 @@ class Folder:
 
     def project(self, sales=(), spend=None, **settings):
         settings["sales"] = {"file": "sales.csv", "date": "week", "outcome": "revenue", **dict(sales)}
+        settings["sales"] = {key: value for key, value in settings["sales"].items() if value is not None}
         settings["spend"] = spend or self.wide
         (self.path / "mmm.yaml").write_text(yaml.safe_dump(settings, sort_keys=False))
         return load_project(self.path)
