@@ -5,13 +5,13 @@ from datetime import UTC, datetime, timedelta
 
 import dagster as dg
 
+from mmm_pipeline.alerts import call_webhook, deliver
 from mmm_pipeline.config import Project
 from mmm_pipeline.deadline import within
 from mmm_pipeline.errors import InputError
-from mmm_pipeline.stages.webhook import call_webhook, deliver
-from mmm_pipeline.warehouse import decisions
+from mmm_pipeline.runs import decisions
 
-from .crashes import MAX_RETRIES
+from .deploy.crashes import MAX_RETRIES
 from .names import REFIT_TAG
 
 # Its value is the run's id, since a retry inherits the tags.

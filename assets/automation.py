@@ -13,14 +13,14 @@ from mmm_pipeline.config.cluster import DAGSTER
 from mmm_pipeline.deadline import within
 from mmm_pipeline.errors import InputError
 from mmm_pipeline.ingest import read_project
+from mmm_pipeline.operations import triggers
 from mmm_pipeline.results import Check
-from mmm_pipeline.stages import triggers
 from mmm_pipeline.stages.pipeline import PANEL
 
 from .alerts import send_alerts
 from .checks import severity
-from .client import DagsterError, reload
-from .crashes import fail_dead_runs
+from .deploy.client import DagsterError, reload
+from .deploy.crashes import fail_dead_runs
 from .lineage import Lineage
 from .resources import MAY_REPEAT
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import dagster as dg
 
 from mmm_pipeline.ingest import READINESS_CHECKS
+from mmm_pipeline.operations.triggers import FRESHNESS
 from mmm_pipeline.results import Check
 from mmm_pipeline.stages import Refit, Stage
 from mmm_pipeline.stages.pipeline import GATE, PANEL
-from mmm_pipeline.stages.triggers import FRESHNESS
 
 _OTHERS = "other_checks"
 _NAMES = {

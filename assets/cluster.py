@@ -18,7 +18,7 @@ from mmm_pipeline.config.cluster import BROKER, broker_url
 from mmm_pipeline.config.secrets import redact
 from mmm_pipeline.errors import InputError
 
-from .crashes import mark_alive, process_tag
+from .deploy.crashes import mark_alive, process_tag
 
 QUEUE = "dagster"
 _BROKER_SECONDS = 600

@@ -6,7 +6,7 @@ import dagster as dg
 
 from .anchors import anchor_specs
 from .automation import anchor_sensor, weekly_schedule
-from .crashes import RETRY_A_CRASH
+from .deploy.crashes import RETRY_A_CRASH
 from .lineage import Lineage
 from .names import PROJECT_TAG, Names
 from .resources import refit_resource

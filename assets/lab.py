@@ -4,7 +4,7 @@ from pathlib import Path
 
 import dagster as dg
 
-from .crashes import RETRY_A_CRASH
+from .deploy.crashes import RETRY_A_CRASH
 
 
 class Part(dg.Config):

@@ -6,9 +6,9 @@ import dagster as dg
 
 from mmm_pipeline.stages import Outcome, Refit
 
-from .crashes import MAX_RETRIES, fail_dead_runs, mark_alive, process_tag
+from .deploy.crashes import MAX_RETRIES, fail_dead_runs, mark_alive, process_tag
+from .deploy.instance import dagster_home
 from .factory import project_definitions
-from .instance import dagster_home
 from .lineage import Lineage
 from .names import LOCATION, Names
 from .resources import run_tags

@@ -9,7 +9,7 @@ from mmm_pipeline.config import Project, load_project
 from mmm_pipeline.config.operations import ScheduleSettings
 from mmm_pipeline.errors import InputError
 from mmm_pipeline.ledger import read_rows, standings
-from mmm_pipeline.stages.triggers import last_judged_run, short_hash
+from mmm_pipeline.operations.triggers import last_judged_run, short_hash
 
 from .names import Names
 

@@ -10,7 +10,7 @@ from typing import Self
 import dagster as dg
 
 from mmm_pipeline.config.portfolio import label
-from mmm_pipeline.stages.triggers import short_hash
+from mmm_pipeline.operations.triggers import short_hash
 
 LOCATION = "mmm"
 MAIN_REPOSITORY = "__repository__"

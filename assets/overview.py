@@ -10,11 +10,11 @@ import dagster as dg
 import pandas as pd
 
 from mmm_pipeline.config.portfolio import Portfolio
-from mmm_pipeline.stages.status import STATES, TROUBLE, Status, status_of, status_table
-from mmm_pipeline.stages.triggers import short_hash
+from mmm_pipeline.operations.status import STATES, TROUBLE, Status, status_of, status_table
+from mmm_pipeline.operations.triggers import short_hash
 
 from .automation import SENSOR_SECONDS, reload_graph
-from .crashes import fail_dead_runs
+from .deploy.crashes import fail_dead_runs
 from .lineage import Lineage
 from .metadata import table_value
 from .names import Names

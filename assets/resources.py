@@ -6,14 +6,14 @@ from datetime import date
 
 import dagster as dg
 
+from mmm_pipeline.alerts import load_or_alert
 from mmm_pipeline.config import Project
 from mmm_pipeline.config.cluster import on_cluster
 from mmm_pipeline.config.portfolio import Portfolio
 from mmm_pipeline.errors import InputError
 from mmm_pipeline.stages import Refit, open_refit
-from mmm_pipeline.stages.webhook import load_or_alert
 
-from .crashes import MAX_RETRIES, mark_alive, process_tag
+from .deploy.crashes import MAX_RETRIES, mark_alive, process_tag
 from .lineage import Lineage
 from .names import REFIT_TAG
 

@@ -19,10 +19,10 @@ from pathlib import Path
 
 import dagster as dg
 import duckdb
-from mmm_assets.instance import dagster_home
+from mmm_assets.deploy.instance import dagster_home
 
+from mmm_pipeline.runs import published_run, stored_runs
 from mmm_pipeline.tracking.store import open_store
-from mmm_pipeline.warehouse import published_run, stored_runs
 
 from .deployment import QUICK, Company, isolate
 

@@ -18,10 +18,10 @@ import requests
 import yaml
 
 from mmm_pipeline.config import load_project
+from mmm_pipeline.runs import StoredRun
 from mmm_pipeline.simulate import simulate
 from mmm_pipeline.simulate.project import project_files
 from mmm_pipeline.simulate.worlds import WORLDS
-from mmm_pipeline.warehouse import StoredRun
 
 MMM = str(Path(sys.executable).with_name("mmm"))
 REAL_SERVERS = (

@@ -11,7 +11,7 @@ import tempfile
 from datetime import timedelta
 from pathlib import Path
 
-from mmm_pipeline.warehouse import decisions, stored_runs
+from mmm_pipeline.runs import decisions, stored_runs
 
 from .deployment import MMM, Company, isolate
 

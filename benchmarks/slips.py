@@ -20,9 +20,10 @@ import yaml
 
 from mmm_pipeline.config import load_project
 from mmm_pipeline.errors import InputError
+from mmm_pipeline.operations import manual
 from mmm_pipeline.simulate import WORLDS, simulate
 from mmm_pipeline.simulate.project import project_files
-from mmm_pipeline.stages import by_hand, open_refit, run_all
+from mmm_pipeline.stages import open_refit, run_all
 
 from .deployment import isolate
 from .planted import plant
@@ -69,7 +70,7 @@ def planted(world, seed, scratch):
         return [{"world": world, "seed": seed, "kind": "none", "result": "held", "why": first_reason(clean)}]
     known = [anchor for anchor in anchors[:-1] if anchor.last_read <= earlier.last_day]
     if export_and_refit(scratch / "published", business, earlier, known).held:
-        by_hand.release(load_project(scratch / "published"), None, "It is honest.", print)
+        manual.release(load_project(scratch / "published"), None, "It is honest.", print)
     roas, plan = advice(clean.run)
     rows = []
     for number in range(SLIPS_A_BUSINESS):

@@ -12,7 +12,7 @@ import time
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
-from mmm_pipeline.warehouse import published_run
+from mmm_pipeline.runs import published_run
 
 from .deployment import Company, browser_page, isolate, served, wait_for
 

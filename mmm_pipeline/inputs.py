@@ -9,7 +9,7 @@ from .ingest import Reading, read_project
 from .ledger import Ledger, read_ledger
 from .panel import Panel
 from .results import Check, causes_first
-from .warehouse import StoredRun
+from .runs import StoredRun
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,8 +12,8 @@ from .config import Project, load_project
 from .config.plan import margin_problem
 from .errors import DamagedFile, InputError, suggest
 from .results import Check, Findings
-from .warehouse import published_run
-from .warehouse.releases import missing_run_message, published_id
+from .runs import published_run
+from .runs.releases import missing_run_message, published_id
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,8 +13,8 @@ from mmm_assets.names import LOCATION, Names
 from benchmarks import geo_worlds, ingest, plan
 from benchmarks.deployment import MMM, Company, served
 from benchmarks.ingest import in_fresh_process
+from mmm_pipeline.runs import stored_runs
 from mmm_pipeline.simulate import WORLDS, World, simulate
-from mmm_pipeline.warehouse import stored_runs
 
 from . import calls
 from .measure import Cost, command, empty_caches, print_table, watching

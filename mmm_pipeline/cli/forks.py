@@ -62,8 +62,8 @@ def _send_refit(folder: Path, as_of: date | None, parent: Connection) -> None:
 def _refit(folder: Path, as_of: date | None) -> "Outcome | Exception":
     from mmm_assets.launch import execute
 
+    from ..alerts import load_or_alert
     from ..stages import open_refit
-    from ..stages.webhook import load_or_alert
 
     try:
         with open_refit(load_or_alert(folder, teller(folder)), as_of, teller(folder)) as refit:

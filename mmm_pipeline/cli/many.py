@@ -49,7 +49,7 @@ def refit_all(portfolio: Portfolio, as_of: date | None, jobs: int | None) -> Non
     members = portfolio.members()
     err.print(f"Refitting the projects in {portfolio.folder}: {len(members)} in all")
     if on_cluster():
-        from mmm_assets.remote import refit_on_cluster
+        from mmm_assets.deploy.remote import refit_on_cluster
 
         with cluster_faults():
             _report_refits(refit_on_cluster(portfolio.home, members, as_of))

@@ -17,8 +17,8 @@ from ..errors import InputError
 from .console import err, notify, print_table
 
 if TYPE_CHECKING:
+    from ..runs import StoredRun
     from ..stages import Outcome
-    from ..warehouse import StoredRun
 
 HELD = 3
 
@@ -85,7 +85,7 @@ def _causes(error: BaseException | None) -> list[BaseException]:
 @contextmanager
 def cluster_faults() -> Iterator[None]:
     """A cluster that is down, or a run that died on it, gets a message and exit code 1."""
-    from mmm_assets.client import DagsterError
+    from mmm_assets.deploy.client import DagsterError
 
     try:
         yield
@@ -98,7 +98,7 @@ def cluster_faults() -> Iterator[None]:
 
 
 def run_on_cluster(project: Project, as_of: date | None) -> "Outcome":
-    from mmm_assets.remote import refit_on_cluster
+    from mmm_assets.deploy.remote import refit_on_cluster
 
     err.print("Waiting for a worker to run it")
     with cluster_faults():

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from ..errors import DamagedFile
+from ..operations.damage import comparison_checks
 from ..results import Findings
-from ..warehouse import StoredRun, stored_run
-from .damage import comparison_checks
+from ..runs import StoredRun, stored_run
 from .refit import Refit
 
 if TYPE_CHECKING:

@@ -4,11 +4,11 @@ from datetime import UTC, date, datetime
 
 from .. import ingest, ledger
 from ..inputs import accepted_anchors, settings_to_fit
+from ..operations.triggers import freshness_check, ledger_fingerprint
 from ..panel import Panel
 from ..results import Findings
-from ..warehouse import stored_runs
+from ..runs import stored_runs
 from .refit import Refit
-from .triggers import freshness_check, ledger_fingerprint
 
 
 def raw_data(refit: Refit) -> Findings:

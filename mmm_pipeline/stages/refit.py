@@ -12,9 +12,9 @@ from ..config import Project, Settings
 from ..ingest import Reading
 from ..panel import Panel
 from ..results import Check, Findings, causes_first
+from ..runs import Draft, StoredRun
+from ..runs.releases import Action
 from ..tracking import Logged, Tracker
-from ..warehouse import Draft, StoredRun
-from ..warehouse.releases import Action
 
 if TYPE_CHECKING:
     from ..experiments import Readout

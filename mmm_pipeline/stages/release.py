@@ -3,16 +3,15 @@
 from datetime import UTC, datetime
 from importlib.metadata import version
 
+from ..alerts import call_webhook
 from ..anchors import anchors_fingerprint
-from ..config import Project
+from ..operations.manual import prune
+from ..operations.triggers import inputs_fingerprint
 from ..results import Findings, causes_first, checks_table
+from ..runs import RunRecord, StoredRun, publish, published_run, record_decision
+from ..runs.releases import judged_in
 from ..tracking import enqueue
-from ..warehouse import RunRecord, StoredRun, publish, published_run, record_decision
-from ..warehouse.prune import prunable, remove_posteriors
-from ..warehouse.releases import judged_in
 from .refit import Refit
-from .triggers import inputs_fingerprint
-from .webhook import call_webhook
 
 INPUT_STAGES = ("raw_data", "weekly_panel", "readouts", "anchor_ledger", "suspect_inputs")
 
@@ -132,19 +131,10 @@ def _published_before_a_crash(refit: Refit) -> StoredRun | None:
     return None
 
 
-def prune(project: Project, keep: int) -> list[str]:
-    """Remove old posteriors, and return their runs' ids. MLflow's copies go at its next sync."""
-    runs = prunable(project, keep)
-    for run in runs:
-        enqueue(project, run.id)
-        remove_posteriors(run)
-    return [run.id for run in runs]
-
-
 def _spread_the_news(refit: Refit) -> None:
     """Bring DuckDB's views and MLflow in step with the decision. Neither can undo it."""
     from ..ingest import raw_views
-    from ..warehouse.views import update_views
+    from ..runs.views import update_views
 
     if notice := update_views(refit.project, refit.run.table_names, raw_views(refit.project)):
         refit.notices.append(notice)

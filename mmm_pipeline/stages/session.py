@@ -4,16 +4,16 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import date
 
+from ..alerts import KILLED, call_webhook, deliver, watching
 from ..config import Project
 from ..config.portfolio import remember_link
+from ..operations.repair import mend_published_run, mend_records
+from ..runs import Draft, StoredRun, project_lock, stored_run, stored_runs
+from ..runs.failures import record_failure
+from ..runs.integrity import can_be_compared_with
+from ..runs.releases import decisions, published_ids
 from ..tracking import Tracker
-from ..warehouse import Draft, StoredRun, project_lock, stored_run, stored_runs
-from ..warehouse.failures import record_failure
-from ..warehouse.integrity import can_be_compared_with
-from ..warehouse.releases import decisions, published_ids
 from .refit import Refit
-from .repair import mend_published_run, mend_records
-from .webhook import KILLED, call_webhook, deliver, watching
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from typing import Any
 
 from mlflow.entities import Dataset, DatasetInput, InputTag
 
-from ..warehouse import StoredRun
+from ..runs import StoredRun
 from .addresses import Addresses
 from .names import metric_labels
 

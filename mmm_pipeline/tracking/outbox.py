@@ -7,7 +7,7 @@ from ..config import Project
 from ..config.portfolio import Portfolio
 from ..config.secrets import without_login
 from ..files import write_text
-from ..warehouse import stored_runs
+from ..runs import stored_runs
 from .addresses import chosen_tracking_uri
 
 

@@ -12,8 +12,8 @@ from mlflow.store.artifact.artifact_repository_registry import get_artifact_repo
 
 from ..config import Project
 from ..errors import DamagedFile
-from ..warehouse import MODELS, StoredRun, decisions, published_run, stored_run
-from ..warehouse.releases import Decision
+from ..runs import MODELS, StoredRun, decisions, published_run, stored_run
+from ..runs.releases import Decision
 from . import content
 from .addresses import Addresses
 from .names import safe_name

@@ -17,7 +17,7 @@ from benchmarks.cluster import PATIENCE, cluster_on
 from benchmarks.deployment import MMM, Company, brands, browser_page, isolate, wait_for
 from mmm_pipeline.config.cluster import broker_url
 from mmm_pipeline.errors import InputError
-from mmm_pipeline.warehouse import decisions, published_run, stored_runs
+from mmm_pipeline.runs import decisions, published_run, stored_runs
 
 PROJECTS = 12
 LAB = ["lab", "--worlds", "clean,real", "--businesses", "1", "--tests", "1"]

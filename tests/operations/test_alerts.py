@@ -11,13 +11,14 @@ import dagster as dg
 import pytest
 from mmm_assets.factory import build_definitions
 
+from mmm_pipeline.alerts import call_webhook, deliver, load_or_alert, post, watching
+from mmm_pipeline.alerts.message import Alert, payload
+from mmm_pipeline.alerts.outbox import Outbox
 from mmm_pipeline.config import load_project
 from mmm_pipeline.errors import InputError
-from mmm_pipeline.stages import by_hand, open_refit, run_all
-from mmm_pipeline.stages.webhook import call_webhook, deliver, load_or_alert, post, watching
-from mmm_pipeline.stages.webhook.message import Alert, payload
-from mmm_pipeline.stages.webhook.outbox import Outbox
-from mmm_pipeline.warehouse import project_lock, published_run
+from mmm_pipeline.operations import manual
+from mmm_pipeline.runs import project_lock, published_run
+from mmm_pipeline.stages import open_refit, run_all
 from tests.operations.mock_server import files_with, mock_server, refusing_place
 
 SECRET = "Zk3secret9Q"
@@ -106,7 +107,7 @@ def test_alerts_outlast_an_address_that_is_down_mistyped_or_unset(project, recei
         patch.delenv("MMM_WEBHOOK")
         deliver(project)
     assert all("kept" in notice and SECRET not in notice for notice in notices)
-    assert by_hand.sync(project, pytest.fail)
+    assert manual.sync(project, pytest.fail)
     assert told(receiver) == [("failed", "2"), ("failed", "1")]
 
 

@@ -8,7 +8,7 @@ from mmm_pipeline.analysis.changes import CAUSES, Basis, Solved, changes_finding
 from mmm_pipeline.analysis.plan import make_plan
 from mmm_pipeline.analysis.track_record import WEEKS, track_record_findings
 from mmm_pipeline.model import Fit, fit_model
-from mmm_pipeline.warehouse import published_run
+from mmm_pipeline.runs import published_run
 
 
 def solved(basis, fit=None):

@@ -12,10 +12,11 @@ from mmm_pipeline.cli.refit import storage_faults
 from mmm_pipeline.errors import DamagedFile, InputError
 from mmm_pipeline.ledger.history import read_history
 from mmm_pipeline.model import Fit
-from mmm_pipeline.stages import by_hand, open_refit
-from mmm_pipeline.stages.damage import comparison_checks
-from mmm_pipeline.stages.status import status_of
-from mmm_pipeline.warehouse import decisions, published_run, stored_runs
+from mmm_pipeline.operations import manual
+from mmm_pipeline.operations.damage import comparison_checks
+from mmm_pipeline.operations.status import status_of
+from mmm_pipeline.runs import decisions, published_run, stored_runs
+from mmm_pipeline.stages import open_refit
 from tests.operations.test_storage import add_run
 
 HARMS = ("cut", "empty", "garble", "delete")
@@ -35,7 +36,7 @@ def file(company, pattern):
 
 def sync(company):
     said = []
-    return by_hand.sync(company.project, said.append), " ".join(said)
+    return manual.sync(company.project, said.append), " ".join(said)
 
 
 def kept(company):
@@ -148,7 +149,7 @@ def test_a_run_with_nothing_left_to_compare_with_is_held_until_a_person_releases
         what_if(company.folder)
     outcome = refit(company)
     assert outcome.held and outcome.run.record.failed_checks == ("comparison",)
-    assert by_hand.release(company.project, None, "Looked over", print) == outcome.run
+    assert manual.release(company.project, None, "Looked over", print) == outcome.run
     assert status_of(company.folder).state == "published" and sync(company) == (True, "")
 
 
@@ -163,9 +164,9 @@ def test_a_published_run_that_cannot_be_mended_gives_way_openly_to_the_one_befor
         (check,) = comparison_checks(company.project, refit.previous)
     assert refit.previous == first and check.status == "review" and f"{second.id}/{name}" in check.detail
     assert company.sql("SELECT count(*) > 0 FROM plan JOIN runs USING (run_id)") == [(True,)]
-    assert by_hand.roll_back(company.project, None, "Damaged", print) == first
+    assert manual.roll_back(company.project, None, "Damaged", print) == first
     with pytest.raises(InputError, match=r"(?i)damaged|missing"):
-        by_hand.release(company.project, second.id, "Try", print)
+        manual.release(company.project, second.id, "Try", print)
     well, said = sync(company)
     assert not well and name in said and "backup" in said and company.whole_latest() == first.id
     shutil.rmtree(second.folder)

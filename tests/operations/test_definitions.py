@@ -9,15 +9,16 @@ import dagster as dg
 import pandas as pd
 import pytest
 import yaml
-from mmm_assets import automation, crashes
-from mmm_assets import instance as storage
-from mmm_assets.crashes import fail_dead_runs, mark_alive
+from mmm_assets import automation
+from mmm_assets.deploy import crashes
+from mmm_assets.deploy import instance as storage
+from mmm_assets.deploy.crashes import fail_dead_runs, mark_alive
 from mmm_assets.factory import build_definitions
 
 from mmm_pipeline.errors import InputError
 from mmm_pipeline.ingest import READINESS_CHECKS
-from mmm_pipeline.stages import by_hand
-from mmm_pipeline.warehouse import published_run, stored_runs
+from mmm_pipeline.operations import manual
+from mmm_pipeline.runs import published_run, stored_runs
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
@@ -213,7 +214,7 @@ def test_a_tick_that_cannot_read_the_data_in_time_starts_a_run_which_undoes_no_r
     ran_twice, instance, tmp_path, monkeypatch
 ):
     company = ran_twice.copy_to(tmp_path / "project").configure(tracking={"mlflow": False})
-    restored, never = by_hand.roll_back(company.project, None, "Bad export", print), threading.Event()
+    restored, never = manual.roll_back(company.project, None, "Bad export", print), threading.Event()
     with monkeypatch.context() as patch:
         patch.setattr(automation, "READ_SECONDS", 0.1)
         patch.setattr(automation, "read_project", lambda _: never.wait())
@@ -269,9 +270,7 @@ def test_a_failure_that_dagster_has_not_retried_is_reported_again_until_it_has(i
 def test_a_run_whose_process_died_is_marked_as_failed_and_a_living_one_is_not(instance):
     job = dg.GraphDefinition(name="empty").to_job()
     living, dead = (instance.create_run_for_job(job, status=dg.DagsterRunStatus.STARTED) for _ in range(2))
-    script = (
-        "import sys; from mmm_assets.crashes import mark_alive; mark_alive(*sys.argv[1:]); print(); input()"
-    )
+    script = "import sys; from mmm_assets.deploy.crashes import mark_alive; mark_alive(*sys.argv[1:]); print(); input()"
     command = [sys.executable, "-u", "-c", script, instance.root_directory, dead.run_id]
 
     def statuses():

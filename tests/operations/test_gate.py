@@ -6,7 +6,7 @@ from mmm_pipeline.analysis import gate
 from mmm_pipeline.config.model import ModelSettings
 from mmm_pipeline.config.operations import GateSettings
 from mmm_pipeline.model import Fit, fit_model
-from mmm_pipeline.warehouse import published_run
+from mmm_pipeline.runs import published_run
 
 SETTINGS = GateSettings()
 

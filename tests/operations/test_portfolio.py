@@ -16,9 +16,9 @@ import pytest
 from filelock import FileLock
 from hypothesis import given
 from hypothesis import strategies as st
-from mmm_assets import client as dagster_client
 from mmm_assets.catalogue import Catalogue
-from mmm_assets.instance import dagster_home
+from mmm_assets.deploy import client as dagster_client
+from mmm_assets.deploy.instance import dagster_home
 from mmm_assets.names import Names
 from typer.testing import CliRunner
 
@@ -28,11 +28,12 @@ from mmm_pipeline.config import load_project
 from mmm_pipeline.config.cluster import on_cluster
 from mmm_pipeline.config.portfolio import Portfolio
 from mmm_pipeline.errors import InputError
-from mmm_pipeline.stages import by_hand, open_refit, run_all
-from mmm_pipeline.stages.status import status_of
+from mmm_pipeline.operations import manual
+from mmm_pipeline.operations.status import status_of
+from mmm_pipeline.runs import Draft, decisions, stored_runs
+from mmm_pipeline.stages import open_refit, run_all
 from mmm_pipeline.tracking.claims import claim_name
 from mmm_pipeline.tracking.store import open_store
-from mmm_pipeline.warehouse import Draft, decisions, stored_runs
 
 CAFE = "Café [Nord] & Co"
 PREFIX = Names(CAFE).prefix
@@ -101,7 +102,7 @@ def test_one_store_has_an_experiment_and_a_model_for_each_with_the_runs_from_bef
 
 def test_a_command_on_one_member_reaches_the_shared_store(moved):
     project = member(moved, "brand-de").project
-    earlier = by_hand.roll_back(project, None, "Bad export", print)
+    earlier = manual.roll_back(project, None, "Bad export", print)
     champion = open_store(moved.folder / ".mmm").get_model_version_by_alias("demo", "champion")
     assert champion.tags["refit"] == earlier.id
     assert status_of(project.member).detail.endswith("Bad export")
@@ -257,7 +258,7 @@ def test_a_project_moved_to_another_folder_of_projects_takes_its_history_along(m
     (tmp_path / "other").mkdir()
     project = Company((moved.folder / "brand-de").rename(tmp_path / "other" / "brand-de"), None)
     Portfolio.at(tmp_path / "other").adopt()
-    assert by_hand.sync(project.project, print)
+    assert manual.sync(project.project, print)
     client = open_store(tmp_path / "other" / ".mmm")
     assert len(client.search_runs([client.get_experiment_by_name("demo").experiment_id])) == 6
 
@@ -266,7 +267,7 @@ def test_a_clash_of_names_is_refused_before_a_rollback_changes_anything(moved):
     twin = member(moved, "brand-de").copy_to(moved.folder / "twin")
     published = twin.whole_latest()
     with pytest.raises(InputError, match="belongs to"):
-        by_hand.roll_back(twin.project, None, "Bad export", print)
+        manual.roll_back(twin.project, None, "Bad export", print)
     assert twin.whole_latest() == published
 
 

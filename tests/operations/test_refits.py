@@ -11,9 +11,9 @@ from mmm_pipeline.cli.main import app
 from mmm_pipeline.errors import InputError
 from mmm_pipeline.ingest import read_project
 from mmm_pipeline.model import Fit
-from mmm_pipeline.stages import by_hand
-from mmm_pipeline.stages.triggers import reason_to_skip
-from mmm_pipeline.warehouse import decisions, publish, published_run, stored_runs
+from mmm_pipeline.operations import manual
+from mmm_pipeline.operations.triggers import reason_to_skip
+from mmm_pipeline.runs import decisions, publish, published_run, stored_runs
 
 
 def roas(run, model="calibrated"):
@@ -109,7 +109,7 @@ def test_a_holdout_typed_as_negative_is_held_until_a_person_releases_it(company,
     held = refit(company)
     assert held.held and "sign" in check(held.run, "anchor_sign")["detail"]
     assert company.whole_latest() == good
-    by_hand.release(company.project, None, "It did harm", print)
+    manual.release(company.project, None, "It did harm", print)
     again = refit(company)
     assert again.action == "published" and check(again.run, "anchor_sign")["status"] == "pass"
 

@@ -8,10 +8,10 @@ from base64 import b64encode
 import dagster as dg
 import pandas as pd
 import pytest
-from mmm_assets import client
+from mmm_assets.deploy import client
+from mmm_assets.deploy.instance import dagster_home
+from mmm_assets.deploy.servers import Server, ServerStopped
 from mmm_assets.factory import build_definitions
-from mmm_assets.instance import dagster_home
-from mmm_assets.servers import Server, ServerStopped
 from sqlalchemy import make_url
 from typer.testing import CliRunner
 

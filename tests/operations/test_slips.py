@@ -9,9 +9,9 @@ from typer.testing import CliRunner
 from benchmarks.deployment import QUICK, Company
 from mmm_pipeline.cli.commands.demo import SEED, TESTS
 from mmm_pipeline.cli.main import app
+from mmm_pipeline.operations import manual
+from mmm_pipeline.runs import decisions, published_run
 from mmm_pipeline.simulate import simulate
-from mmm_pipeline.stages import by_hand
-from mmm_pipeline.warehouse import decisions, published_run
 
 # A slip can keep a fit from converging, and the cause must come first all the same.
 SETTINGS = {"model": QUICK | {"sampler": {"draws": 600, "retries": 0}}, "tracking": {"mlflow": False}}
@@ -173,7 +173,7 @@ def test_a_confirmation_lasts_as_the_weeks_go_on_and_covers_no_later_slip(later,
 
     arrive(153)
     assert_held(later, refit(later), '"video"')
-    by_hand.release(later.project, None, "We stopped video.", print)
+    manual.release(later.project, None, "We stopped video.", print)
     for weeks in (154, 155):
         arrive(weeks)
         outcome = refit(later)

@@ -14,10 +14,10 @@ import duckdb
 import pandas as pd
 import pytest
 
+from mmm_pipeline.alerts import call_webhook
 from mmm_pipeline.errors import InputError
-from mmm_pipeline.stages import by_hand, open_refit
-from mmm_pipeline.stages.webhook import call_webhook
-from mmm_pipeline.warehouse import (
+from mmm_pipeline.operations import manual
+from mmm_pipeline.runs import (
     Draft,
     decisions,
     find_run,
@@ -26,7 +26,8 @@ from mmm_pipeline.warehouse import (
     published_run,
     stored_runs,
 )
-from mmm_pipeline.warehouse.views import update_views
+from mmm_pipeline.runs.views import update_views
+from mmm_pipeline.stages import open_refit
 
 ANALYST = """
 import duckdb, sys
@@ -73,7 +74,7 @@ def test_an_analyst_who_holds_the_database_sees_the_new_run_and_keeps_their_own_
         assert "next run" in update_views(company.project, run.table_names, {})
         assert ask("SELECT count(DISTINCT run_id) FROM roas") == "2"
         assert ask("""SELECT max("o'brien <b>") FROM panel""") == "7"
-    assert by_hand.sync(company.project, print)
+    assert manual.sync(company.project, print)
     assert company.sql("SELECT answer, x FROM notes, novel") == [(42, 1)]
 
 
@@ -94,7 +95,7 @@ def test_a_moved_folder_shows_its_own_runs_before_any_command(company, name):
     assert company.whole_latest() == run.id
     assert company.sql("SELECT count(DISTINCT run_id), count(*) > 0 FROM roas") == [(2, True)]
     assert company.sql("SELECT count(*) > 0 FROM raw_rows") == [(True,)]
-    by_hand.sync(company.project, print)
+    manual.sync(company.project, print)
     with duckdb.connect() as other:
         path = str(company.folder / "out" / "mmm.duckdb").replace("'", "''")
         other.execute(f"ATTACH '{path}' AS mmm (READ_ONLY)")
@@ -170,15 +171,15 @@ def test_a_second_run_waits_and_then_compares_itself_with_the_first(company):
 def test_each_rollback_goes_one_run_further_back_and_is_recorded(company):
     project = company.project
     first, second, _ = published_run(project), add_run(project), add_run(project)
-    assert [by_hand.roll_back(project, None, "Bad export", print) for _ in range(2)] == [second, first]
+    assert [manual.roll_back(project, None, "Bad export", print) for _ in range(2)] == [second, first]
     assert company.whole_latest() == first.id and company.sql("SELECT run_id FROM latest") == [(first.id,)]
     assert decisions(project)[-1].reason == "Bad export"
     with pytest.raises(InputError, match="nothing to roll back to"):
-        by_hand.roll_back(project, None, "Again", print)
+        manual.roll_back(project, None, "Again", print)
     with pytest.raises(InputError, match="--reason"):
-        by_hand.roll_back(project, second.id[-6:], " ", print)
+        manual.roll_back(project, second.id[-6:], " ", print)
     with pytest.raises(InputError, match="was not held"):
-        by_hand.release(project, None, "Why not", print)
+        manual.release(project, None, "Why not", print)
     with pytest.raises(InputError, match="no run"):
         find_run(project, "yesterday")
     assert "rolled back (latest)" in company.mmm("runs")[0]
@@ -187,16 +188,16 @@ def test_each_rollback_goes_one_run_further_back_and_is_recorded(company):
 def test_pruning_spares_the_published_posterior_every_table_and_the_anchors_history(company):
     project = company.project
     first, second, third = published_run(project), add_run(project), add_run(project)
-    by_hand.roll_back(project, first.id, "Bad export", print)
+    manual.roll_back(project, first.id, "Bad export", print)
     before = set(company.folder.rglob("*.*"))
-    assert by_hand.prune_posteriors(project, 1, print) == [second.id]
+    assert manual.prune_posteriors(project, 1, print) == [second.id]
     assert before - set(company.folder.rglob("*.*")) == {
         second.posterior("naive"),
         second.posterior("calibrated"),
     }
     assert third.posterior("calibrated").exists()
     with pytest.raises(InputError, match="mmm rebuild"):
-        by_hand.roll_back(project, second.id, "Try", print)
+        manual.roll_back(project, second.id, "Try", print)
 
 
 def test_a_run_from_a_later_release_is_refused_with_the_remedy(company):

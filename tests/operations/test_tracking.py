@@ -10,7 +10,8 @@ from alembic.script import ScriptDirectory
 
 from mmm_pipeline.errors import InputError
 from mmm_pipeline.model import Fit
-from mmm_pipeline.stages import by_hand
+from mmm_pipeline.operations import manual
+from mmm_pipeline.runs import published_run, stored_runs
 from mmm_pipeline.tracking import enqueue
 from mmm_pipeline.tracking import store as own_store
 from mmm_pipeline.tracking.addresses import tracking_uri
@@ -18,7 +19,6 @@ from mmm_pipeline.tracking.names import metric_labels
 from mmm_pipeline.tracking.outbox import waiting
 from mmm_pipeline.tracking.predictor import Predictor
 from mmm_pipeline.tracking.store import open_store
-from mmm_pipeline.warehouse import published_run, stored_runs
 
 
 def logged(company):
@@ -150,7 +150,7 @@ def test_a_damaged_store_is_made_again_with_every_run(ran_twice, tmp_path, syncs
     with database.open("r+b") as file:
         file.seek(4096 * (page - 1))
         file.truncate() if syncs == 1 else file.write(b"\xff" * 4096)
-    assert [by_hand.sync(company.project, said.append) for _ in range(syncs)][-1]
+    assert [manual.sync(company.project, said.append) for _ in range(syncs)][-1]
     client, runs = logged(company)
     assert len(runs) == 4 and champion(client) == published_run(company.project).id
     assert any("store was damaged" in notice for notice in said)
@@ -167,7 +167,7 @@ def test_lost_artifacts_are_logged_again(ran_twice, tmp_path):
 def test_a_rollback_moves_the_champion_and_pruning_reaches_mlflow(ran_twice, tmp_path):
     company = ran_twice.copy_to(tmp_path / "project").configure(tracking={"mlflow": False})
     first, second = stored_runs(company.project)
-    by_hand.roll_back(company.project, None, "Bad export", print)
+    manual.roll_back(company.project, None, "Bad export", print)
     second.posterior("calibrated").unlink()
     enqueue(company.project, second.id)
     sync_here(company)

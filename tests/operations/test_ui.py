@@ -8,8 +8,8 @@ import pytest
 import requests
 
 from benchmarks.deployment import browser_page, served, wait_for
+from mmm_pipeline.runs import published_run
 from mmm_pipeline.tracking.store import open_store
-from mmm_pipeline.warehouse import published_run
 from tests.operations.mock_server import files_with
 
 pytestmark = pytest.mark.skipif(

@@ -24,8 +24,8 @@ def check(
     from ...config import load_project
     from ...export import csv_text
     from ...inputs import accepted_anchors, read_inputs, settings_to_fit
+    from ...runs import published_run
     from ...tracking.claims import name_problem
-    from ...warehouse import published_run
 
     project = load_project(folder)
     inputs = read_inputs(project, accepted_anchors(published_run(project)))

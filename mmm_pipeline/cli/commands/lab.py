@@ -48,7 +48,7 @@ def lab(
             progress.update(bar, completed=done, total=total)
 
         if on_cluster():
-            from mmm_assets.remote import study_on_cluster
+            from mmm_assets.deploy.remote import study_on_cluster
 
             with cluster_faults():
                 study_on_cluster(study, project, out, show)

@@ -25,9 +25,9 @@ def runs(folder: ProjectFolder = Path()) -> None:
     import pandas as pd
 
     from ...config import load_project
-    from ...stages.damage import damage_in
-    from ...warehouse import decisions, published_run, stored_runs
-    from ...warehouse.lock import is_locked
+    from ...operations.damage import damage_in
+    from ...runs import decisions, published_run, stored_runs
+    from ...runs.lock import is_locked
 
     project = load_project(folder)
     latest, decided = published_run(project), {decision.run_id: decision for decision in decisions(project)}
@@ -49,11 +49,11 @@ def runs(folder: ProjectFolder = Path()) -> None:
 def release(reason: Reason, folder: ProjectFolder = Path(), name: RunName = None) -> None:
     """Publish a run that the gate held: by default, the newest run."""
     from ...config import load_project
-    from ...stages import by_hand
+    from ...operations import manual
     from ..refit import storage_faults, tell
 
     with storage_faults():
-        run = by_hand.release(load_project(folder), name, reason, tell)
+        run = manual.release(load_project(folder), name, reason, tell)
     typer.echo(f"Released run {run.id}.")
 
 
@@ -61,11 +61,11 @@ def release(reason: Reason, folder: ProjectFolder = Path(), name: RunName = None
 def rollback(reason: Reason, folder: ProjectFolder = Path(), name: RunName = None) -> None:
     """Publish an earlier run again: by default, the one before the present one."""
     from ...config import load_project
-    from ...stages import by_hand
+    from ...operations import manual
     from ..refit import storage_faults, tell
 
     with storage_faults():
-        run = by_hand.roll_back(load_project(folder), name, reason, tell)
+        run = manual.roll_back(load_project(folder), name, reason, tell)
     typer.echo(f"Rolled back to run {run.id}.")
 
 
@@ -75,11 +75,11 @@ def prune(
     folder: ProjectFolder = Path(),
 ) -> None:
     """Remove old posteriors. The published run's stay, as do all tables, inputs and the anchors' history."""
-    from ...stages import by_hand
+    from ...operations import manual
     from ..many import for_each
 
     def work(project: "Project", notify: Callable[[str], None]) -> str:
-        pruned = by_hand.prune_posteriors(project, keep, notify)
+        pruned = manual.prune_posteriors(project, keep, notify)
         return f"Removed the posteriors of {len(pruned)} {'run' if len(pruned) == 1 else 'runs'}."
 
     for_each(folder, work)
@@ -88,12 +88,12 @@ def prune(
 @app.command()
 def sync(folder: ProjectFolder = Path()) -> None:
     """Check every stored file, mend what can be made again, and bring MLflow and out/mmm.duckdb up to date."""
-    from ...stages import by_hand
-    from ...warehouse import stored_runs
+    from ...operations import manual
+    from ...runs import stored_runs
     from ..many import for_each
 
     def work(project: "Project", notify: Callable[[str], None]) -> str:
-        if not by_hand.sync(project, notify):
+        if not manual.sync(project, notify):
             raise typer.Exit(1)
         return "MLflow and out/mmm.duckdb are up to date." if stored_runs(project) else "It has no runs yet."
 

@@ -25,8 +25,8 @@ def run(
     ] = None,
 ) -> None:
     """Run the refit once: the same Dagster job that the schedule runs. In a folder of projects, run each."""
+    from ...alerts import load_or_alert
     from ...config.cluster import on_cluster
-    from ...stages.webhook import load_or_alert
     from ..many import open_portfolio, refit_all
     from ..refit import finish, print_results, run_on_cluster, run_with_progress, tell
 
@@ -50,7 +50,7 @@ def backfill(
     """Make a history of weekly runs, each from what was known on its day. Days already done are skipped."""
     from ...config import load_project
     from ...ingest import read_project
-    from ...warehouse import decisions, stored_runs
+    from ...runs import decisions, stored_runs
     from ..refit import HELD, report_verdict, run_with_progress
 
     project = load_project(folder)
@@ -80,14 +80,14 @@ def rebuild(
 ) -> None:
     """Fit a past run again from its stored settings, data and anchors, and say whether the results agree."""
     from ...config import load_project
-    from ...stages import by_hand
-    from ...warehouse import find_run
+    from ...runs import find_run
+    from ...stages.rebuild import rebuild
     from ..refit import finish, print_results, storage_faults, tell
 
     project = load_project(folder)
     original = find_run(project, name)
     with storage_faults():
-        outcome = by_hand.rebuild(project, original, tell)
+        outcome = rebuild(project, original, tell)
     notify(outcome.notices)
     print_results(outcome.run)
     differing = [

@@ -19,7 +19,7 @@ def status(
     from ...config import load_project
     from ...config.portfolio import Portfolio
     from ...export import csv_text
-    from ...stages.status import status_of, status_table
+    from ...operations.status import status_of, status_table
 
     if portfolio := Portfolio.at(folder):
         table = status_table(map(status_of, portfolio.members()))

@@ -25,8 +25,8 @@ def ui(
     ] = None,
 ) -> None:
     """Start Dagster, with the weekly schedule, and MLflow. Ctrl-C stops both."""
-    from mmm_assets.serve import serve
-    from mmm_assets.servers import ServerStopped
+    from mmm_assets.deploy.serve import serve
+    from mmm_assets.deploy.servers import ServerStopped
 
     from ...config.listening import PASSWORD, USER, password_for
     from ..many import open_served

@@ -20,8 +20,8 @@ def worker(
     ] = None,
 ) -> None:
     """Take refits and lab studies from a cluster's queue. Ctrl-C lets those under way finish."""
-    from mmm_assets.instance import dagster_home
-    from mmm_assets.remote import check_shared_locks
+    from mmm_assets.deploy.instance import dagster_home
+    from mmm_assets.deploy.remote import check_shared_locks
 
     from ...config.cluster import BROKER, default_slots, on_cluster
     from ..forks import REFIT_MODULES

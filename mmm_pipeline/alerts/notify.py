@@ -12,14 +12,14 @@ from uuid import uuid4
 
 from filelock import Timeout
 
-from ...config import Project, load_project
-from ...config.document import read_document
-from ...config.portfolio import SETTINGS_FILE, STATE, label
-from ...config.secrets import WEBHOOK, redact
-from ...errors import InputError
-from ...files import make_folder
-from ...warehouse import decisions
-from ...warehouse.lock import is_locked
+from ..config import Project, load_project
+from ..config.document import read_document
+from ..config.portfolio import SETTINGS_FILE, STATE, label
+from ..config.secrets import WEBHOOK, redact
+from ..errors import InputError
+from ..files import make_folder
+from ..runs import decisions
+from ..runs.lock import is_locked
 from .message import Alert, Status
 from .outbox import Outbox
 from .post import TIMEOUT_SECONDS, Refused, Unreachable, post

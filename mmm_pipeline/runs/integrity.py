@@ -5,7 +5,7 @@ import zipfile
 from pathlib import Path
 
 from ..errors import DamagedFile
-from .runs import INPUTS, MODELS, StoredRun
+from .stored import INPUTS, MODELS, StoredRun
 
 PAGES = (".csv", ".html", ".svg", ".xlsx")
 _TABLES_OF_EVERY_RUN = (

@@ -13,7 +13,7 @@ from ..config import Project
 from ..errors import InputError
 from ..files import remove, replacing
 from ..journal import Journal
-from .runs import Stored, StoredRun, read_stored, runs_folder, stored_run
+from .stored import Stored, StoredRun, read_stored, runs_folder, stored_run
 
 type Action = Literal["published", "held", "archived", "released", "rolled back"]
 

@@ -6,18 +6,18 @@ from itertools import batched
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from mmm_pipeline.alerts import load_or_alert
 from mmm_pipeline.config import Project
 from mmm_pipeline.errors import InputError
 from mmm_pipeline.locks import is_held
+from mmm_pipeline.runs.failures import Failure, last_failure
+from mmm_pipeline.runs.releases import judged_in
 from mmm_pipeline.stages import Outcome
-from mmm_pipeline.stages.webhook import load_or_alert
 from mmm_pipeline.tracking.process import warn
-from mmm_pipeline.warehouse.failures import Failure, last_failure
-from mmm_pipeline.warehouse.releases import judged_in
 
+from ..lab import Part, fit_businesses, lab_part
+from ..names import LOCATION, MAIN_REPOSITORY, Names
 from .client import DagsterError, Ended, as_they_end, ask, launch
-from .lab import Part, fit_businesses, lab_part
-from .names import LOCATION, MAIN_REPOSITORY, Names
 from .serve import UI_LOCK
 
 if TYPE_CHECKING:

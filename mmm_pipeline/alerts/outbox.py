@@ -7,8 +7,8 @@ from pathlib import Path
 from filelock import FileLock
 from pydantic import ValidationError
 
-from ...files import write_text
-from ...locks import locked
+from ..files import write_text
+from ..locks import locked
 from .message import Alert
 
 _SHORTEST_PAUSE = timedelta(minutes=1)

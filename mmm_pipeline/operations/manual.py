@@ -1,36 +1,29 @@
-"""What an operator does to stored runs: release, roll back, rebuild, and catch up MLflow and DuckDB."""
+"""What an operator does to stored runs: release, roll back, prune, and catch up MLflow and DuckDB."""
 
 import getpass
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Literal
 
+from ..alerts import deliver
 from ..config import Project
 from ..errors import DamagedFile, InputError
 from ..ingest import raw_views
-from ..results import Findings
-from ..tracking import Tracker, enqueue
-from ..tracking.claims import claim_name
-from ..warehouse import (
+from ..runs import (
     StoredRun,
     decisions,
     find_run,
     project_lock,
     publish,
     published_run,
-    stored_run,
     stored_runs,
 )
-from ..warehouse.integrity import can_be_compared_with
-from ..warehouse.releases import PUBLISHING, publication_history, published_id
-from ..warehouse.views import update_views
-from .pipeline import run_all
-from .refit import Outcome
-from .release import INPUT_STAGES, prune
+from ..runs.prune import prunable, remove_posteriors
+from ..runs.releases import PUBLISHING, publication_history, published_id
+from ..runs.views import update_views
+from ..tracking import Tracker, enqueue
+from ..tracking.claims import claim_name
 from .repair import mend_everything, mend_records, mend_run
-from .session import open_refit
 from .triggers import last_judged_run
-from .webhook import deliver
 
 type Notify = Callable[[str], None]
 
@@ -69,6 +62,15 @@ def prune_posteriors(project: Project, keep: int, notify: Notify) -> list[str]:
     return pruned
 
 
+def prune(project: Project, keep: int) -> list[str]:
+    """Remove old posteriors, and return their runs' ids. MLflow's copies go at its next sync."""
+    runs = prunable(project, keep)
+    for run in runs:
+        enqueue(project, run.id)
+        remove_posteriors(run)
+    return [run.id for run in runs]
+
+
 def sync(project: Project, notify: Notify) -> bool:
     """Mend what is damaged, and bring DuckDB and MLflow in step with the stored runs. False if all is not well."""
     with project_lock(project, notify):
@@ -76,23 +78,6 @@ def sync(project: Project, notify: Notify) -> bool:
         for loss in losses:
             notify(loss)
         return _catch_up(project, notify, afresh=True) and not losses
-
-
-def rebuild(project: Project, original: StoredRun, notify: Notify) -> Outcome:
-    """Fit a past run again from its stored settings, panel and anchors. No data file is read."""
-    with project_lock(project, notify):
-        mend_run(project, original, notify, pages=False)
-    original, now = StoredRun(original.folder), project.settings
-    settings = original.settings().model_copy(update={"name": now.name, "tracking": now.tracking})
-    with open_refit(replace(project, settings=settings), notify=notify) as refit:
-        record = original.record
-        refit.rebuilds, refit.as_of = original, record.as_of
-        previous = stored_run(project, record.compared_with)
-        refit.previous = previous if previous and can_be_compared_with(previous) else None
-        refit.panel, refit.anchors = original.panel(), original.anchors()
-        refit.ledger_fingerprint, refit.notices = record.ledger_fingerprint, list(record.notices)
-        refit.found = dict.fromkeys(INPUT_STAGES, Findings()) | {INPUT_STAGES[0]: original.input_findings()}
-        return run_all(refit)
 
 
 def _publish_by_hand(

@@ -7,7 +7,7 @@ from pathlib import Path
 from ..config import Project
 from ..errors import DamagedFile, InputError
 from ..files import write_text
-from .runs import Stored, read_stored
+from .stored import Stored, read_stored
 
 
 class Failure(Stored):

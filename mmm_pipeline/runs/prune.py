@@ -2,7 +2,7 @@
 
 from ..config import Project
 from .releases import published_run
-from .runs import MODELS, StoredRun, stored_runs
+from .stored import MODELS, StoredRun, stored_runs
 
 
 def prunable(project: Project, keep: int) -> list[StoredRun]:

@@ -5,7 +5,7 @@ from urllib.parse import urljoin, urlsplit
 
 import requests
 
-from ...deadline import within
+from ..deadline import within
 from .message import Alert, payload
 
 TIMEOUT_SECONDS = 10

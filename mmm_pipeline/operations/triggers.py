@@ -9,7 +9,7 @@ from ..config import Project, Settings
 from ..errors import InputError
 from ..panel import Panel
 from ..results import Check
-from ..warehouse import StoredRun, decisions, stored_run
+from ..runs import StoredRun, decisions, stored_run
 
 FRESHNESS = "freshness"
 

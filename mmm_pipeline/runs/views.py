@@ -18,7 +18,7 @@ from ..files import write_text
 from . import database
 from .database import literal
 from .releases import PUBLISHING
-from .runs import run_folders
+from .stored import run_folders
 
 _RUN_COLUMNS = (
     "{run_id: 'VARCHAR', created: 'TIMESTAMP', format: 'INTEGER', version: 'VARCHAR', as_of: 'DATE', "

@@ -19,7 +19,7 @@ from mmm_pipeline.locks import locked
 from mmm_pipeline.tracking.process import warn
 from mmm_pipeline.tracking.sqlite_files import is_damaged
 
-from .names import PROJECT_TAG
+from ..names import PROJECT_TAG
 
 SETTINGS: dict[str, Any] = {
     "telemetry": {"enabled": False},
@@ -36,7 +36,7 @@ SETTINGS: dict[str, Any] = {
 _ON_A_CLUSTER = {
     # By name, so that the password is neither in this file nor in the UI nor in a message to a worker.
     "storage": {"postgres": {"postgres_url": {"env": POSTGRES}}},
-    "run_launcher": {"module": f"{__package__}.cluster", "class": "Launcher"},
+    "run_launcher": {"module": "mmm_assets.cluster", "class": "Launcher"},
     # A run counts as starting for as long as it waits for a free worker.
     "run_monitoring": SETTINGS["run_monitoring"] | {"start_timeout_seconds": 21600},
 }

@@ -10,10 +10,10 @@ from ..files import set_aside
 from ..ingest import raw_files
 from ..ingest.store import restore
 from ..ledger import history
-from ..warehouse import StoredRun, published_run, record_decision
-from ..warehouse.integrity import PAGES, damaged_files
-from ..warehouse.releases import link_latest, missing_run_message, published_id, release_journal
-from ..warehouse.runs import run_folders
+from ..runs import StoredRun, published_run, record_decision
+from ..runs.integrity import PAGES, damaged_files
+from ..runs.releases import link_latest, missing_run_message, published_id, release_journal
+from ..runs.stored import run_folders
 from .damage import named, record_is_lost
 from .remake import remake
 

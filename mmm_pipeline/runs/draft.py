@@ -12,7 +12,7 @@ from ..anchors import Anchor
 from ..config import Project, Settings
 from ..files import move_into_place, remove
 from .checksums import write_checksums
-from .runs import ANCHORS_JSON, RunFolder, RunRecord, StoredRun, runs_folder
+from .stored import ANCHORS_JSON, RunFolder, RunRecord, StoredRun, runs_folder
 
 if TYPE_CHECKING:
     import pandas as pd

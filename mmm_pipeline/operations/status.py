@@ -7,16 +7,16 @@ from pathlib import Path
 
 import pandas as pd
 
+from ..alerts import KILLED
 from ..config import Project, load_project
 from ..config.portfolio import label
 from ..errors import DamagedFile, InputError
+from ..runs import Draft, decisions, published_run
+from ..runs.failures import last_failure
+from ..runs.lock import is_locked
 from ..tracking.claims import name_problem
-from ..warehouse import Draft, decisions, published_run
-from ..warehouse.failures import last_failure
-from ..warehouse.lock import is_locked
 from .damage import damage_in
 from .triggers import freshness_check
-from .webhook import KILLED
 
 TROUBLE = ("failed", "bad input", "damaged", "held")
 STATES = (*TROUBLE, "running", "not run", "published")

@@ -7,9 +7,9 @@ from ..config import Project
 from ..ingest import raw_files
 from ..ledger.history import anchor_journal
 from ..results import Check
-from ..warehouse import StoredRun, decisions, stored_run
-from ..warehouse.integrity import can_be_compared_with, damaged_files
-from ..warehouse.releases import (
+from ..runs import StoredRun, decisions, stored_run
+from ..runs.integrity import can_be_compared_with, damaged_files
+from ..runs.releases import (
     latest_is_stale,
     missing_run_message,
     published_id,
@@ -19,7 +19,7 @@ from ..warehouse.releases import (
 
 def damage_in(project: Project) -> str | None:
     """A quick look at what is in use: the records, the published run, the newest load and the database."""
-    from ..warehouse.database import database_path, inspect  # Dagster's definitions load without DuckDB.
+    from ..runs.database import database_path, inspect  # Dagster's definitions load without DuckDB.
 
     run_id = published_id(project)
     if (run := stored_run(project, run_id)) is None and run_id:

@@ -7,7 +7,7 @@ moves by one rename. Nothing else needs to be atomic, since everything else is d
 from .draft import Draft
 from .lock import project_lock
 from .releases import Decision, decisions, publish, published_run, record_decision
-from .runs import MODELS, RunRecord, StoredRun, find_run, stored_run, stored_runs
+from .stored import MODELS, RunRecord, StoredRun, find_run, stored_run, stored_runs
 
 __all__ = [
     "MODELS",

@@ -12,10 +12,10 @@ from ..errors import DamagedFile, InputError
 from ..export import WORKBOOK_TABLES, write_csv, write_workbook
 from ..files import replacing, set_aside
 from ..results import Check
-from ..warehouse import StoredRun
-from ..warehouse.checksums import write_checksums
-from ..warehouse.draft import anchors_bytes, panel_bytes
-from ..warehouse.integrity import expected_tables
+from ..runs import StoredRun
+from ..runs.checksums import write_checksums
+from ..runs.draft import anchors_bytes, panel_bytes
+from ..runs.integrity import expected_tables
 
 # How far a refitted median may lie from the stored one, in posterior SDs. Sampling alone gives about 0.07.
 _SAME_POSTERIOR = 0.35

@@ -20,7 +20,7 @@ from mmm_pipeline.config.portfolio import Portfolio
 from mmm_pipeline.config.secrets import without_login
 from mmm_pipeline.errors import InputError
 from mmm_pipeline.files import make_folder
-from mmm_pipeline.stages import by_hand
+from mmm_pipeline.operations import manual
 from mmm_pipeline.tracking import Addresses
 from mmm_pipeline.tracking.addresses import (
     QUIET,
@@ -33,9 +33,9 @@ from mmm_pipeline.tracking.addresses import (
 )
 from mmm_pipeline.tracking.process import LoggingProcess, Request
 
+from ..names import LOCATION
 from .front import front
 from .instance import dagster_home
-from .names import LOCATION
 from .servers import LOOPBACK, Server, ServerStopped, free_port, running, url_of
 
 type Notify = Callable[[str], None]
@@ -61,7 +61,7 @@ def serve(
     with _only_ui(home), ExitStack() as stack:
         vital = [_dagster(served, own_host, own["Dagster"])]
         if on_cluster():
-            from .cluster import check_broker
+            from ..cluster import check_broker
 
             check_broker()
         if password:
@@ -147,7 +147,7 @@ def _catch_up(served: Project | Portfolio, notify: Notify) -> None:
     """Create, migrate or follow the move of MLflow's store before its server opens it."""
     if isinstance(served, Project):
         try:
-            by_hand.sync(served, notify)
+            manual.sync(served, notify)
         except InputError as error:  # The UIs and the schedule are of use all the same.
             notify(str(error))
     elif not tracking_server():
@@ -158,7 +158,7 @@ def _catch_up(served: Project | Portfolio, notify: Notify) -> None:
 
 def _dagster(served: Project | Portfolio, host: str, port: int) -> Server:
     workspace = served.home / "workspace.yaml"
-    location = {"python_module": {"module_name": f"{__package__}.definitions", "location_name": LOCATION}}
+    location = {"python_module": {"module_name": "mmm_assets.definitions", "location_name": LOCATION}}
     workspace.write_text(yaml.safe_dump({"load_from": [location]}), encoding="utf-8")
     store = {TRACKING_URI: chosen, **server_login()} if (chosen := chosen_tracking_uri()) else {}
     environment = store | {

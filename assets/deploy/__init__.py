@@ -1,0 +1,1 @@
+"""Running Dagster and MLflow ourselves: their storage, their servers, and a cluster of workers."""
