@@ -67,6 +67,5 @@ if __name__ == "__main__":
     isolate()
     folder, stem = map(Path, sys.argv[1:])
     company = live_through_two_weeks(folder)
-    with open(stem.with_suffix(".json"), "w", encoding="utf-8") as file:
-        print(json.dumps(readings(company), indent=1), file=file)
+    stem.with_suffix(".json").write_text(json.dumps(readings(company), indent=1) + "\n", encoding="utf-8")
     pack(folder, stem.with_suffix(".tar.xz"))
