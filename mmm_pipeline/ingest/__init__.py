@@ -1,4 +1,4 @@
-"""From the files that mmm.yaml names to the weekly panel."""
+"""From the files and databases that mmm.yaml names to the weekly panel."""
 
 from .files import source_files
 from .measures import LoadedSource

@@ -9,7 +9,7 @@ from ..config.sources import ControlSource
 from ..errors import InputError, suggest
 from ..panel import NATIONAL, Floats, Panel
 from ..tables import fold
-from .channels import MAX_CHANNELS, Media
+from .channels import MAX_CHANNELS, LoadedSpend
 from .controls import population
 from .measures import Key, Kind, LoadedSource, Weekly
 from .periods import Periods
@@ -23,13 +23,13 @@ _RESERVED = ("week", "geo", "outcome")
 
 
 def assemble(weeks: Periods, weekly: Mapping[LoadedSource, Weekly]) -> Panel:
-    """The first source is the sales, whose geos are the panel's."""
+    """Return the panel. The first source is the sales, whose geos are the panel's."""
     sales = next(iter(weekly))
     geos, outcome = sales.rows.geo.names, weekly[sales]["outcome", "outcome"]
     _check_count(len(geos), MAX_GEOS, "geos", "Merge them with geo_names")
     people = _population(sales, weekly)
     size = people if people is not None else np.abs(np.nanmean(outcome, axis=0)) + np.finfo(float).tiny
-    media = [loaded for loaded in weekly if isinstance(loaded, Media)]
+    media = [loaded for loaded in weekly if isinstance(loaded, LoadedSpend)]
     each(lambda loaded: _refuse_sums(loaded, weekly[loaded]), media)
     shares = each(lambda loaded: _shares(loaded, sales, size / size.sum(), people is not None), media)
     summed, channels = _add_media(
@@ -69,7 +69,7 @@ def _check_count(count: int, limit: int, noun: str, advice: str) -> None:
         raise InputError(f"The data has {count:,} {noun}, past the limit of {limit:,}. {advice}.")
 
 
-def _refuse_sums(media: Media, weekly: Weekly) -> None:
+def _refuse_sums(media: LoadedSpend, weekly: Weekly) -> None:
     if media.source.total_rows == "keep":
         return
     spend = {name: values.sum(axis=1) for (kind, name), values in weekly.items() if kind == "spend"}
@@ -97,7 +97,7 @@ def _population(sales: LoadedSource, sources: Iterable[LoadedSource]) -> Floats 
 
 
 def _positions(loaded: LoadedSource, sales: LoadedSource) -> list[int]:
-    """Where each of the panel's geos is among the source's own."""
+    """Return where each of the panel's geos is among the source's own."""
     own = {fold(name): position for position, name in enumerate(loaded.rows.geo.names)}
     if lacking := [name for name in sales.rows.geo.names if fold(name) not in own]:
         raise InputError(
@@ -107,8 +107,8 @@ def _positions(loaded: LoadedSource, sales: LoadedSource) -> list[int]:
     return [own[fold(name)] for name in sales.rows.geo.names]
 
 
-def _shares(media: Media, sales: LoadedSource, size: Floats, by_population: bool) -> Floats:
-    """(source's geo, panel's geo): where each geo's figures go. National ones are shared out by size."""
+def _shares(media: LoadedSpend, sales: LoadedSource, size: Floats, by_population: bool) -> Floats:
+    """Return the share of each of the source's geos that goes to each of the panel's. National ones go by size."""
     rows, geos = media.rows, sales.rows.geo.names
     if not sales.rows.source.geo:
         return np.ones((len(rows.geo.names), 1))
@@ -137,11 +137,11 @@ def _shares(media: Media, sales: LoadedSource, size: Floats, by_population: bool
     return shares
 
 
-def _add_media(sources: Mapping[Media, tuple[Weekly, Floats]]) -> tuple[Weekly, list[str]]:
+def _add_media(sources: Mapping[LoadedSpend, tuple[Weekly, Floats]]) -> tuple[Weekly, list[str]]:
     """Sums each channel over the sources that have it, under the first spelling met."""
     spelling: dict[str, str] = {}
-    parts: dict[Key, list[tuple[Media, Floats]]] = {}
-    kinds: dict[str, tuple[Media, set[Kind]]] = {}
+    parts: dict[Key, list[tuple[LoadedSpend, Floats]]] = {}
+    kinds: dict[str, tuple[LoadedSpend, set[Kind]]] = {}
     for media, (weekly, shares) in sources.items():
         for (kind, own), values in weekly.items():
             name = spelling.setdefault(fold(own), own)
@@ -162,7 +162,7 @@ def _add_media(sources: Mapping[Media, tuple[Weekly, Floats]]) -> tuple[Weekly, 
     return summed, [spelling[key] for key in sorted(spelling)]
 
 
-def _check_overlap(name: str, parts: Sequence[tuple[Media, Floats]]) -> None:
+def _check_overlap(name: str, parts: Sequence[tuple[LoadedSpend, Floats]]) -> None:
     for index, (media, values) in enumerate(parts):
         for earlier, others in parts[:index]:
             both = (values != 0) & (others != 0)
@@ -203,7 +203,7 @@ def _controls(sales: LoadedSource, weekly: Mapping[LoadedSource, Weekly]) -> dic
 
 
 def _check_names(channels: list[str], controls: list[str], summed: Weekly, has_population: bool) -> None:
-    """Every name must be free to head a column of the weekly table."""
+    """Refuse a channel or a control whose name another column of the weekly table has."""
     if not any(kind == "spend" for kind, _ in summed):
         raise InputError("mmm.yaml: there is no paid channel. Name one under channels in a spend source.")
     taken = dict.fromkeys(

@@ -13,30 +13,30 @@ from ..tables.names import closest_spellings
 from .measures import Kind, LoadedSource, Measure
 from .patterns import is_pattern, matching, named_columns
 from .repeats import is_copied, settle_repeats
-from .rows import Fate, Labels, Rows, between
+from .rows import Fate, Labels, SourceRows, between
 from .wording import amount, each, listing, quoted
 
 MAX_CHANNELS = 200
 
 
 @dataclass(frozen=True, eq=False)
-class Media(LoadedSource):
+class LoadedSpend(LoadedSource):
     """A spend source that has been read. `unmapped` is the spend that belongs to no channel, by its label."""
 
     source: SpendSource
     unmapped: dict[str, float]
 
 
-def load_media(key: str, rows: Rows, source: SpendSource) -> Media:
+def load_media(key: str, rows: SourceRows, source: SpendSource) -> LoadedSpend:
     labels = _channel_of_rows(rows, source) if source.channel_column else None
     measures = _long_measures(rows, source, labels) if labels else _wide_measures(rows, source)
     settle_repeats(rows, [measure.values for measure in measures], labels)
     unmapped = _set_aside_unmapped(rows, source, labels, measures[0].values) if labels else {}
-    return Media(key, rows, (*measures, *_delivery(rows, source, measures, labels)), source, unmapped)
+    return LoadedSpend(key, rows, (*measures, *_delivery(rows, source, measures, labels)), source, unmapped)
 
 
-def refuse_copied_spend(media: Media, sales: LoadedSource) -> None:
-    """In a sales file by product or region, a week's whole spend is often joined onto every row."""
+def refuse_copied_spend(media: LoadedSpend, sales: LoadedSource) -> None:
+    """Refuse a date's whole spend that was joined onto every row of a sales file by product or region."""
     source = media.source
     if (
         not source.shares_rows_with(sales.rows.source)
@@ -54,7 +54,7 @@ def refuse_copied_spend(media: Media, sales: LoadedSource) -> None:
         )
 
 
-def _wide_measures(rows: Rows, source: SpendSource) -> list[Measure]:
+def _wide_measures(rows: SourceRows, source: SpendSource) -> list[Measure]:
     owners: dict[str, tuple[Kind, str]] = {}
     rules = [(name, rule.match) for name, own in (source.channels | source.organic).items() for rule in own]
     for name, pattern in sorted(rules, key=lambda rule: is_pattern(rule[1])):
@@ -73,7 +73,7 @@ def _wide_measures(rows: Rows, source: SpendSource) -> list[Measure]:
     ]
 
 
-def _long_measures(rows: Rows, source: SpendSource, labels: Labels) -> list[Measure]:
+def _long_measures(rows: SourceRows, source: SpendSource, labels: Labels) -> list[Measure]:
     column = source.amount or ""
     values = rows.numbers(column)
     values *= source.scale
@@ -94,8 +94,8 @@ def _only(labels: Labels, names: set[str]) -> Labels:
     return Labels(kept, np.array([*position, -1], np.int32)[labels.codes])
 
 
-def _channel_of_rows(rows: Rows, source: SpendSource) -> Labels:
-    """An exact name beats a pattern, and an earlier pattern beats a later one."""
+def _channel_of_rows(rows: SourceRows, source: SpendSource) -> Labels:
+    """Return each row's channel. An exact name beats a pattern, and an earlier pattern beats a later one."""
     # A label that appears only after `as_of` is still a channel, so that the settings may name it.
     own = Labels.of(rows.table.column(source.channel_column or ""), rows.used | rows.not_yet, {})
     if not source.channels:
@@ -136,8 +136,8 @@ def _channel_of_rows(rows: Rows, source: SpendSource) -> Labels:
     return Labels(tuple(names), np.where(codes < 0, by_label[own.codes], codes))
 
 
-def _refuse_misspelt_channels(rows: Rows, source: SpendSource, own: Labels, empty: list[str]) -> None:
-    """A channel may have no rows yet. But if a label that no rule names nearly fits, it would lose its spend."""
+def _refuse_misspelt_channels(rows: SourceRows, source: SpendSource, own: Labels, empty: list[str]) -> None:
+    """Refuse a channel without rows if a label that no rule names nearly fits it, and would lose its spend."""
     named = {fold(rule.match) for rules in (source.channels | source.organic).values() for rule in rules}
     free = {fold(label): label for label in own.names[:1000] if fold(label) not in named}
     for name, rule in [(channel, rule) for channel in empty for rule in source.channels[channel]]:
@@ -149,11 +149,13 @@ def _refuse_misspelt_channels(rows: Rows, source: SpendSource, own: Labels, empt
             )
 
 
-def _report_idle_rule(rows: Rows, pattern: str, own: Labels) -> None:
+def _report_idle_rule(rows: SourceRows, pattern: str, own: Labels) -> None:
     rows.notices.append(f'{rows.name}: nothing matches "{pattern}". {suggest(pattern, own.names[:1000])}')
 
 
-def _set_aside_unmapped(rows: Rows, source: SpendSource, labels: Labels, spend: Floats) -> dict[str, float]:
+def _set_aside_unmapped(
+    rows: SourceRows, source: SpendSource, labels: Labels, spend: Floats
+) -> dict[str, float]:
     stray = rows.used & (labels.codes < 0)
     if not stray.any():
         return {}
@@ -179,9 +181,9 @@ def _set_aside_unmapped(rows: Rows, source: SpendSource, labels: Labels, spend: 
 
 
 def _delivery(
-    rows: Rows, source: SpendSource, measures: list[Measure], labels: Labels | None
+    rows: SourceRows, source: SpendSource, measures: list[Measure], labels: Labels | None
 ) -> list[Measure]:
-    """Exposure, or reach with its contacts: reach times frequency, which unlike frequency can be summed."""
+    """Return exposure, or reach and contacts. Contacts are reach times frequency, and unlike frequency add up."""
     channels = list(labels.names if labels else dict.fromkeys(each.belongs_to.names[0] for each in measures))
     exposure, reach, frequency = (
         _column_per_channel(rows, setting, getattr(source, setting), channels, bool(labels))
@@ -223,7 +225,7 @@ def _delivery(
 
 
 def _column_per_channel(
-    rows: Rows, setting: str, columns: str | dict[str, str] | None, channels: list[str], is_long: bool
+    rows: SourceRows, setting: str, columns: str | dict[str, str] | None, channels: list[str], is_long: bool
 ) -> dict[str, str]:
     if isinstance(columns, str):
         if not is_long and len(channels) > 1:
@@ -234,7 +236,7 @@ def _column_per_channel(
     return {known_channel(rows, setting, name, channels): column for name, column in (columns or {}).items()}
 
 
-def known_channel(rows: Rows, setting: str, name: str, channels: list[str]) -> str:
+def known_channel(rows: SourceRows, setting: str, name: str, channels: list[str]) -> str:
     if not (found := closest_spellings(name, channels)):
         raise InputError(
             f'mmm.yaml: "{name}" under {setting} is not a channel of {rows.name}. {suggest(name, channels)}'

@@ -54,13 +54,13 @@ def wanted_columns(source: Source, *, fewest_labels: bool = False) -> Wanted:
 
 
 def value_columns(table: Table, source: Source) -> list[str]:
-    """The columns that hold a source's values, the outcome or the amount first."""
+    """Return the columns that hold a source's values, the outcome or the amount first."""
     found = each(lambda pattern: matching_columns(table, pattern), _value_patterns(source))
     return list(dict.fromkeys(column for columns in found for column in columns))
 
 
 def amount_columns(table: Table, source: Source) -> list[str]:
-    """The columns of sales or of spend. A source with neither has its first column of values."""
+    """Return the columns of sales or of spend, or for a source with neither, its first column of values."""
     if isinstance(source, SpendSource) and not source.channel_column:
         organic = [
             rule.match for rules in source.organic.values() for rule in rules if not is_pattern(rule.match)

@@ -1,18 +1,18 @@
 """Controls and population, from the sales file or from files of their own."""
 
 import numpy as np
-import pandas as pd
 
 from ..config.sources import Control, ControlSource
 from ..errors import InputError
 from ..panel import Floats
 from ..tables import MISSING, fold, looks_numeric
 from ..tables.table import Mask
-from .measures import Cells, LoadedSource, Measure, Weekly
+from . import rollup
+from .measures import LoadedSource, Measure, Weekly
 from .patterns import named_columns
-from .periods import Rollup
+from .periods import WeekParts
 from .repeats import settle_repeats
-from .rows import Labels, Rows
+from .rows import Labels, SourceRows
 from .wording import each, listing, quoted
 
 MAX_LEVELS = 60
@@ -22,7 +22,7 @@ _FLAGS = dict.fromkeys(["true", "yes", "y", "on", "x"], 1.0) | dict.fromkeys(
 )
 
 
-def load_controls(key: str, rows: Rows, source: ControlSource) -> LoadedSource:
+def load_controls(key: str, rows: SourceRows, source: ControlSource) -> LoadedSource:
     if not source.controls and not source.population:
         raise InputError(
             f'mmm.yaml: the source "{source.origin}" under controls names no columns. Add controls: [...].'
@@ -32,7 +32,7 @@ def load_controls(key: str, rows: Rows, source: ControlSource) -> LoadedSource:
     return LoadedSource(key, rows, measures)
 
 
-def control_measures(rows: Rows, source: ControlSource) -> tuple[Measure, ...]:
+def control_measures(rows: SourceRows, source: ControlSource) -> tuple[Measure, ...]:
     columns = []
     for name, control in source.controls.items():
         found = named_columns(rows.table, name, control.column)
@@ -53,7 +53,7 @@ def control_measures(rows: Rows, source: ControlSource) -> tuple[Measure, ...]:
     )
 
 
-def _measures(rows: Rows, column: str, name: str, control: Control) -> list[Measure]:
+def _measures(rows: SourceRows, column: str, name: str, control: Control) -> list[Measure]:
     cells = rows.table.column(column)
     filled = [text for text in cells.texts[:1000] if fold(text) not in MISSING]
     if not filled:
@@ -93,7 +93,7 @@ def controls_span(loaded: LoadedSource) -> tuple[np.datetime64, np.datetime64]:
     return loaded.span(np.any([cells.has_figure for cells in loaded.cells.values()], axis=0))
 
 
-def weekly_controls(loaded: LoadedSource, source: ControlSource, rollup: Rollup, excluded: Mask) -> Weekly:
+def weekly_controls(loaded: LoadedSource, source: ControlSource, parts: WeekParts, excluded: Mask) -> Weekly:
     summed = {
         own_name
         for name, control in source.controls.items()
@@ -101,37 +101,29 @@ def weekly_controls(loaded: LoadedSource, source: ControlSource, rollup: Rollup,
         if control.rollup == "sum"
     }
 
+    names = list(loaded.of_kind("control"))
+    if not names:
+        return {}
+    sums = [loaded.series.index(("control", name)) for name in names if name in summed]
+    shape = loaded.shape(parts.weeks)
+    by_series = rollup.weekly_controls(loaded.cell_table, parts, shape, sums, source.missing_controls)
+
     def weekly(name: str) -> Floats:
-        values = _roll_up(loaded.cells["control", name], name in summed, source, rollup)
+        values: Floats = by_series[loaded.series.index(("control", name))]
         gaps = np.isnan(values).any(axis=1)
         if (gaps & ~excluded).any() or gaps.all():
             raise InputError(
                 f'{loaded.rows.name}: the control "{name}" has no value in the week of '
-                f"{listing(rollup.weeks.starts[gaps & ~excluded])}. Fill it in, set missing_controls: "
+                f"{listing(parts.weeks.starts[gaps & ~excluded])}. Fill it in, set missing_controls: "
                 "zero or previous, or list the weeks in exclude_weeks."
             )
         return np.where(np.isnan(values), np.nanmean(values, axis=0), values) if gaps.any() else values
 
-    names = list(loaded.of_kind("control"))
     return {("control", name): values for name, values in zip(names, each(weekly, names), strict=True)}
 
 
-def _roll_up(cells: Cells, is_sum: bool, source: ControlSource, rollup: Rollup) -> Floats:
-    values = np.where(cells.filled > 0, cells.total, np.nan) if is_sum else cells.mean
-    if source.missing_controls == "previous":
-        values = pd.DataFrame(values).ffill().to_numpy()
-    if source.missing_controls == "zero":
-        return rollup.total(values if is_sum else values * rollup.periods.lengths[:, None] / 7)
-    mean = rollup.mean(values)
-    weekly = np.where(np.isnan(mean), np.nan, rollup.total(values)) if is_sum else mean
-    if source.missing_controls == "previous":
-        after = rollup.weeks.starts > rollup.periods.ends[-1]
-        weekly[after] = values[-1] * (7 / rollup.periods.lengths[-1] if is_sum else 1)
-    return weekly
-
-
 def population(loaded: LoadedSource) -> Floats:
-    """(geo,): the mean over the source's rows."""
+    """Return each geo's population, as the mean over the source's rows."""
     cells, rows = loaded.cells["population", "population"], loaded.rows
     people = cells.total.sum(axis=0) / np.maximum(cells.filled.sum(axis=0), 1)
     if (people <= 0).any():

@@ -10,11 +10,11 @@ from ..tables.database import Database, single_select
 from ..tables.database_rows import table_of_batches
 from .columns import key_columns, wanted_columns, with_required_columns
 from .database_sums import Summation, can_be_summed
-from .rows import Rows, read_rows
+from .rows import SourceRows, read_rows
 from .wording import quoted
 
 
-def read_database_rows(project: Project, source: Source) -> Rows:
+def read_database_rows(project: Project, source: Source) -> SourceRows:
     """Read every row, or the database's sums of them where those give the same panel."""
     assert source.url_env
     name, wanted = source.origin, wanted_columns(source)
@@ -40,6 +40,6 @@ def read_database_rows(project: Project, source: Source) -> Rows:
     return _rows(with_required_columns(table, source), source)
 
 
-def _rows(table: Table, source: Source) -> Rows:
+def _rows(table: Table, source: Source) -> SourceRows:
     keys = tuple(filter(None, map(table.find, key_columns(source))))
     return read_rows(replace(table, keys=keys), source)

@@ -10,16 +10,17 @@ from numpy.typing import NDArray
 from ..errors import InputError
 from ..panel import Floats
 from ..tables.names import words
-from .rows import Fate, Rows
+from ..tables.table import file_slices
+from .rows import Fate, SourceRows
 from .wording import counted, listing
 
 _ABOUT_THE_EXPORT = re.compile(r"\b(report|reporting|date|as of|file|filename|batch|pulled|downloaded)\b")
 
 
-def stable_labels(rows: Rows, labels: Sequence[str]) -> list[str]:
-    """The labels by which a row is known again in another drop: those that every file has."""
+def stable_labels(rows: SourceRows, labels: Sequence[str]) -> list[str]:
+    """Return the labels that every file has, by which a row is recognised in another file."""
     table = rows.table
-    firsts = np.flatnonzero(np.diff(table.file_of, prepend=-1))
+    firsts = [own.start for own in file_slices(table.file_of).values()]
     return [
         name
         for name in labels
@@ -28,8 +29,8 @@ def stable_labels(rows: Rows, labels: Sequence[str]) -> list[str]:
     ]
 
 
-def _file_ranks(rows: Rows) -> tuple[NDArray[np.intp], pd.DataFrame]:
-    """Each file's place from oldest to newest, and its first and last date."""
+def _file_ranks(rows: SourceRows) -> tuple[NDArray[np.intp], pd.DataFrame]:
+    """Return each file's rank from oldest to newest, and its first and last period."""
     used = rows.used
     spans = pd.Series(rows.period[used]).groupby(rows.table.file_of[used]).agg(["min", "max"])
     spans = spans.reindex(range(len(rows.table.files)), fill_value=-1)
@@ -38,9 +39,9 @@ def _file_ranks(rows: Rows) -> tuple[NDArray[np.intp], pd.DataFrame]:
 
 
 def supersede(
-    rows: Rows, cell: NDArray[np.int64], identity: NDArray[np.uint64], values: Sequence[Floats]
+    rows: SourceRows, cell: NDArray[np.int64], identity: NDArray[np.uint64], values: Sequence[Floats]
 ) -> None:
-    """Where drops overlap, the newest one that has a row counts."""
+    """Set aside the rows that a newer file has too."""
     rank, spans = _file_ranks(rows)
     files_at = np.zeros(len(rows.periods), int)
     for first, last in spans.to_numpy():
@@ -73,8 +74,8 @@ def supersede(
     )
 
 
-def _refuse_relabelled_copy(rows: Rows, shared: pd.DataFrame) -> None:
-    """The same money under other labels, as when one export is by campaign and the next by device."""
+def _refuse_relabelled_copy(rows: SourceRows, shared: pd.DataFrame) -> None:
+    """Refuse the same money under other labels, as when one export is by campaign and the next by device."""
     sums = shared.groupby(["cell", "rank"])["amount"].sum().round(1)
     by_cell = sums[sums != 0].groupby("cell").agg(["size", "nunique"]).query("size > 1")
     if len(by_cell) and (by_cell["nunique"] < by_cell["size"]).mean() > 0.5 and sums.nunique() > 2:
@@ -85,13 +86,13 @@ def _refuse_relabelled_copy(rows: Rows, shared: pd.DataFrame) -> None:
 
 
 def _refuse_unclear_order(
-    rows: Rows,
+    rows: SourceRows,
     files: tuple[int, int],
     spans: pd.DataFrame,
     identity: NDArray[np.uint64],
     values: Sequence[Floats],
 ) -> None:
-    """The file that runs later is the newer, unless the other looks like a correction or a sibling of it."""
+    """Refuse two files that disagree, where the one that ends earlier may be a correction of the other."""
     old, new = files
     same_dates = spans.loc[old].equals(spans.loc[new])
     if not same_dates and not (old > new and spans.at[old, "min"] > spans.at[new, "min"]):

@@ -24,7 +24,7 @@ _READERS = 4  # Part of the work holds the interpreter's lock, so more would onl
 
 
 def source_files(project: Project) -> list[Path]:
-    """The data files that exist now. Nothing is read."""
+    """Return the data files that exist now, without reading them."""
     sources = project.settings.sources.values()
     return sorted(
         {path for source in sources if source.file for path in _expand(project.folder, source.file)}
@@ -37,7 +37,7 @@ def is_one_large_file(folder: Path, source: Source) -> bool:
 
 
 def load_table(folder: Path, source: Source, *, fewest_labels: bool = False) -> Table:
-    """The columns that the source names, and the labels that tell its rows apart."""
+    """Read the columns that the source names, and the labels that tell its rows apart, from all its files."""
     paths = _expand(folder, source.file)
     if not paths:
         parent = (folder / source.file).parent
@@ -53,7 +53,7 @@ def load_table(folder: Path, source: Source, *, fewest_labels: bool = False) -> 
         lengths.append(len(table))
         return table
 
-    tables = _side_by_side(read, paths)
+    tables = _read_in_parallel(read, paths)
     check_limit(source.file, sum(lengths), MAX_ROWS, "rows")
     table = Table.concat(source.file, tables)
     if not len(table):
@@ -61,8 +61,8 @@ def load_table(folder: Path, source: Source, *, fewest_labels: bool = False) -> 
     return table
 
 
-def _side_by_side(read: Callable[[Path], Table], paths: list[Path]) -> list[Table]:
-    """Ctrl-C cannot reach a thread. So one file is read here, and of many, only those under way are waited for."""
+def _read_in_parallel(read: Callable[[Path], Table], paths: list[Path]) -> list[Table]:
+    """Read many files on threads. A single one is read here, since Ctrl-C cannot reach a thread."""
     if len(paths) == 1:
         return [read(paths[0])]
     pool = ThreadPoolExecutor(_READERS)
@@ -87,7 +87,7 @@ def _read_file(path: Path, name: str, source: Source, fewest_labels: bool) -> Ta
 
 
 def _expand(folder: Path, pattern: str) -> list[Path]:
-    """In natural order of name, without the lock files that spreadsheets leave."""
+    """Return the matching files in natural order, without the lock files that spreadsheets leave."""
     pattern = pattern.replace("\\", "/")
     if (folder / pattern).is_file():
         return [folder / pattern]

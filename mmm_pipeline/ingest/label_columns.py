@@ -35,7 +35,7 @@ def is_remark(name: str) -> bool:
 
 
 def finest_labels(first_cells: Mapping[str, Sequence[str]], keys: list[str], labels: list[str]) -> list[str]:
-    """The few labels that, with the `keys`, tell the first rows apart as well as all of them do."""
+    """Return the few labels that, with the `keys`, tell the first rows apart as well as all of them do."""
 
     def distinct(columns: list[str]) -> int:
         return len(set(zip(*(first_cells[column] for column in columns), strict=True)))

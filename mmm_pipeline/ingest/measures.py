@@ -8,14 +8,16 @@ from functools import cached_property
 from typing import Literal, Self
 
 import numpy as np
+import pyarrow as pa
 
 from ..config.sources import SpendSource
 from ..errors import InputError
 from ..panel import Floats
 from ..tables import Column
-from ..tables.table import Mask
-from .periods import DAY, weekday
-from .rows import Labels, Rows
+from ..tables.table import Mask, file_slices
+from . import rollup
+from .periods import DAY, Periods, WeekParts, weekday
+from .rows import Labels, SourceRows
 
 type Kind = Literal["outcome", "spend", "exposure", "reach", "contacts", "control", "population"]
 type Key = tuple[Kind, str]
@@ -55,24 +57,17 @@ class FileVersion:
 
 
 @dataclass(frozen=True, eq=False)
-class Cells:
+class PeriodSums:
     """(period, geo): the sum of the values, and how many rows have one or leave it blank."""
 
     total: Floats
     filled: Floats
     blank: Floats
 
-    def __add__(self, other: "Cells") -> "Cells":
-        return Cells(self.total + other.total, self.filled + other.filled, self.blank + other.blank)
-
     @property
     def has_figure(self) -> Mask:
         """(period,): in any geo."""
         return np.asarray(self.filled.any(axis=1))
-
-    @property
-    def mean(self) -> Floats:
-        return self.total / np.where(self.filled > 0, self.filled, np.nan)
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +75,7 @@ class LoadedSource:
     """A source that has been read. `key` is its place in mmm.yaml."""
 
     key: str
-    rows: Rows
+    rows: SourceRows
     measures: tuple[Measure, ...]
 
     @cached_property
@@ -95,11 +90,8 @@ class LoadedSource:
     def file_versions(self) -> tuple[FileVersion, ...]:
         """Each file that has rows, under a hash of what was read from it."""
         table = self.rows.table
-        edges = np.searchsorted(table.file_of, np.arange(len(table.files) + 1, dtype=table.file_of.dtype))
         return tuple(
-            self._file_version(file, slice(start, stop))
-            for file, start, stop in zip(table.files, edges, edges[1:], strict=False)
-            if start < stop
+            self._file_version(table.files[file], own) for file, own in file_slices(table.file_of).items()
         )
 
     def _file_version(self, file: str, own: slice) -> FileVersion:
@@ -124,29 +116,70 @@ class LoadedSource:
 
     def with_own_notices(self) -> Self:
         """Return a copy to which notices can be added without changing this one."""
-        twin = copy(self)
-        object.__setattr__(twin, "rows", replace(self.rows, notices=[*self.rows.notices]))
-        return twin
+        copied = copy(self)
+        object.__setattr__(copied, "rows", replace(self.rows, notices=[*self.rows.notices]))
+        return copied
 
     @cached_property
-    def cells(self) -> dict[Key, Cells]:
+    def series(self) -> tuple[Key, ...]:
+        """The kind and name of each series. Several columns may add up to one."""
+        return tuple(
+            dict.fromkeys((each.kind, name) for each in self.measures for name in each.belongs_to.names)
+        )
+
+    def typed_rows(self) -> pa.Table:
+        """Return every figure with the numbers of its series, period and geo, and whether it counts."""
+        rows, number = self.rows, {key: index for index, key in enumerate(self.series)}
+        shared = pa.table({"period": rows.period, "geo": rows.geo.codes, "is_used": rows.used})
+        parts = []
+        for measure in self.measures:
+            labels = measure.belongs_to
+            series = np.array([*(number[measure.kind, name] for name in labels.names), -1], np.int32)
+            values = pa.array(measure.values, from_pandas=True)
+            parts.append(
+                shared.append_column("series", [series[labels.codes]]).append_column("value", values)
+            )
+        return pa.concat_tables(parts)
+
+    @cached_property
+    def cell_table(self) -> pa.Table:
+        """The figures summed by series, period and geo."""
         rows = self.rows
-        shape = (len(rows.periods), len(rows.geo.names))
-        count = shape[0] * shape[1] * sum(len(measure.belongs_to.names) for measure in self.measures)
+        count = (
+            len(rows.periods)
+            * len(rows.geo.names)
+            * sum(len(each.belongs_to.names) for each in self.measures)
+        )
         if count > MAX_CELLS:
             raise InputError(
                 f"{rows.name}: the dates from {rows.periods.starts[0]} to {rows.periods.ends[-1]}, "
                 f"times geos, times columns or channels come to {count:,}, past the limit of {MAX_CELLS:,}. "
                 "Set start and end on the source, or sum it by week first."
             )
-        cells: dict[Key, Cells] = {}
-        for measure in self.measures:
-            for name, summed in zip(measure.belongs_to.names, _sum(rows, measure, shape), strict=True):
-                key = (measure.kind, name)
-                cells[key] = cells[key] + summed if key in cells else summed
-        return cells
+        return rollup.sum_by_period(self.typed_rows())
 
-    def of_kind(self, kind: Kind) -> dict[str, Cells]:
+    @cached_property
+    def cells(self) -> dict[Key, PeriodSums]:
+        """The same sums as arrays, in which the checks look for gaps."""
+        if not self.series:
+            return {}
+        table, shape = self.cell_table, self.shape(self.rows.periods)
+        arrays = (
+            rollup.as_array(table, ("series", "period", "geo"), column, np.zeros(shape, dtype))
+            for column, dtype in (("total", np.float64), ("filled", np.float32), ("blank", np.float32))
+        )
+        return dict(zip(self.series, map(PeriodSums, *arrays), strict=True))
+
+    def shape(self, periods: Periods) -> tuple[int, int, int]:
+        """Return the shape of an array by series, by these periods and by geo."""
+        return len(self.series), len(periods), len(self.rows.geo.names)
+
+    def weekly_totals(self, parts: WeekParts) -> Weekly:
+        """Return each series' sums by week and geo, with NaN where it has no figure."""
+        totals = rollup.weekly_totals(self.cell_table, parts, self.shape(parts.weeks))
+        return dict(zip(self.series, totals, strict=True))
+
+    def of_kind(self, kind: Kind) -> dict[str, PeriodSums]:
         return {name: cells for (own, name), cells in self.cells.items() if own == kind}
 
     @cached_property
@@ -159,7 +192,7 @@ class LoadedSource:
         return ~np.isin(weekday(periods.starts), weekday(periods.starts[present]))
 
     def span(self, has_data: Mask) -> tuple[np.datetime64, np.datetime64]:
-        """The first and last day that these periods cover, with any closed days beside them."""
+        """Return the first and last day that these periods cover, with any closed days beside them."""
         if not has_data.any():
             raise InputError(
                 f"{self.rows.name}: there are no figures up to today or the date asked for. "
@@ -181,18 +214,3 @@ def digest(parts: Iterable[bytes | np.ndarray]) -> str:
     for part in parts:
         hashed.update(part if isinstance(part, bytes) else np.ascontiguousarray(part).view(np.uint8).data)
     return hashed.hexdigest()[:20]
-
-
-def _sum(rows: Rows, measure: Measure, shape: tuple[int, int]) -> list[Cells]:
-    names, size = len(measure.belongs_to.names), shape[0] * shape[1]
-    cell = measure.belongs_to.codes.astype(np.intp) * size
-    cell += rows.period * shape[1] + rows.geo.codes
-    cell[~rows.used | (measure.belongs_to.codes < 0)] = names * size
-    blank = np.isnan(measure.values)
-
-    def add(at: np.ndarray, weights: Floats | None = None) -> Floats:
-        return np.asarray(np.bincount(at, weights, names * size + 1)[:-1].reshape(names, *shape), float)
-
-    blanks = add(cell[blank]).astype(np.float32)
-    cell[blank] = names * size
-    return list(map(Cells, add(cell, measure.values), add(cell).astype(np.float32), blanks))

@@ -11,7 +11,7 @@ from ..tables.units import same_currency, unit_of
 from .columns import amount_columns
 from .label_columns import is_currency
 from .repeats import currencies_in
-from .rows import Rows
+from .rows import SourceRows
 
 _SIZES = (1e-6, 0.01, 1_000, 1_000_000)
 
@@ -20,7 +20,7 @@ _SIZES = (1e-6, 0.01, 1_000, 1_000_000)
 class _Money:
     """A column of money and what its file says of its unit. `scale` is None unless the source states one."""
 
-    rows: Rows
+    rows: SourceRows
     column: str
     currency: str
     size: float
@@ -35,22 +35,22 @@ class _Money:
         return self.scale is not None and self.scale not in _SIZES
 
 
-def money_columns(rows: Rows, is_revenue: bool) -> list[str]:
-    """The source's columns that hold money. `is_revenue` is false for an outcome that is a count."""
+def money_columns(rows: SourceRows, is_revenue: bool) -> list[str]:
+    """Return the source's columns that hold money. `is_revenue` is false for an outcome that is a count."""
     source = rows.source
     if isinstance(source, SalesSource) and is_revenue:
         return [rows.table.find(source.outcome_times or source.outcome) or ""]
     return amount_columns(rows.table, source) if isinstance(source, SpendSource) else []
 
 
-def check_money(sources: Sequence[tuple[Rows, list[str]]]) -> None:
+def check_money(sources: Sequence[tuple[SourceRows, list[str]]]) -> None:
     """Refuses columns of money that their files show to be in different units."""
     columns = [money for rows, names in sources for money in _with_units(rows, names)]
     if problems := [*_size_problems(columns), *list(_currency_problems(columns))[:3]]:
         raise InputError(*problems)
 
 
-def _with_units(rows: Rows, names: list[str]) -> Iterator[_Money]:
+def _with_units(rows: SourceRows, names: list[str]) -> Iterator[_Money]:
     table, scale = rows.table, rows.source.model_dump(include={"scale"}, exclude_unset=True).get("scale")
     listed = [code for name in table.cells if is_currency(name) for code in currencies_in(rows, name)]
     for name in names:
@@ -61,7 +61,7 @@ def _with_units(rows: Rows, names: list[str]) -> Iterator[_Money]:
 
 
 def _size_problems(columns: list[_Money]) -> Iterator[str]:
-    """A project that is in thousands throughout is consistent as it is."""
+    """Yield a message for money in cents or micros, or in thousands where other money is not."""
     sizes = {money.size if money.scale is None else 1 for money in columns}
     for money in columns:
         if money.scale is None and (money.size < 1 or (money.size > 1 and len(sizes) > 1)):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
+from functools import reduce
 
 import numpy as np
 
@@ -20,20 +21,19 @@ from .totals import Entries, find_totals, near_totals
 def entries_of(
     table: Table, amounts: Sequence[Floats], day: Days, values: Collection[str], names: Mapping[str, set[str]]
 ) -> Entries:
-    """Every column but the `values` is a label. A remark counts only if it calls some row a total."""
+    """Return the rows for the search for totals. Labels are all but `values`, and remarks that name no total."""
     labels = {
         name: column
         for name, column in table.cells.items()
         if name not in values and (not is_remark(name) or any(map(is_called_total, column.texts[:1000])))
     }
-    amount = np.zeros(len(table))
-    for column in amounts:
-        np.add(amount, column, out=amount, where=~np.isnan(column))
+    filled = [np.nan_to_num(column) if np.isnan(column).any() else column for column in amounts]
+    amount = reduce(np.add, filled) if filled else np.zeros(len(table))
     return Entries(amount, day, table.file_of, labels, names)
 
 
 def source_totals(table: Table, source: Source, amounts: Sequence[Floats], day: Days, used: Mask) -> Mask:
-    """The dated rows that are totals. They add up the rows that the source's filters leave out, too."""
+    """Return the dated rows that are totals, including totals of rows that the source's filters leave out."""
     if source.total_rows == "keep":
         return np.zeros(len(table), bool)
     values = [*value_columns(table, source), table.find(source.date) or ""]
@@ -62,7 +62,7 @@ def _named_labels(table: Table, source: Source) -> dict[str, set[str]]:
 
 
 def unplaced_data(table: Table, placed: Mask, counted: Mask, numbers: Sequence[Floats]) -> Mask:
-    """Of the rows without a place, such as a date, those whose figures would be lost with them.
+    """Return the rows that lack a place, such as a date, and whose figures would be lost with them.
 
     The others hold no figures, are captioned as a summary or a note, or add up the `counted` rows.
     """
@@ -92,13 +92,13 @@ def _is_caption(text: str) -> bool:
 
 
 def _agree(figures: Floats, sums: Floats) -> Mask:
-    """Per row, in half of its columns, since a total row averages prices and rates."""
+    """Return the rows that equal the sums in half of their columns. A total row averages prices and rates."""
     equal = np.isclose(figures, sums, rtol=1e-3) & (sums != 0)
     return np.asarray(2 * equal.sum(axis=0) >= (figures != 0).sum(axis=0))
 
 
 def unit_row(table: Table, placed: Mask) -> dict[str, str]:
-    """By column, the text of a row between the header and the data, such as `EUR` or `£000`."""
+    """Return, by column, the text of a row between the header and the data, such as `EUR` or `£000`."""
     if placed[0]:
         return {}
     return {name: column[0] for name, column in table.cells.items() if not re.search("[1-9]", column[0])}
@@ -111,7 +111,7 @@ def date_problems(dates: Parsed, lost: Mask) -> list[str]:
 
 
 def read_amounts(table: Table, source: Source) -> dict[str, Floats]:
-    """The columns that a total would add up."""
+    """Return the figures of the columns that a total would add up."""
     columns = amount_columns(table, source)
     return {name: parse_numbers(table, name, decimal=source.decimal).values for name in columns}
 

@@ -26,7 +26,7 @@ def _compiled(pattern: str) -> re.Pattern[str]:
 
 
 def matching(pattern: str, folded: Sequence[str]) -> Mask:
-    """Which of the folded texts the name or pattern covers."""
+    """Return which of the folded texts the name or pattern covers."""
     search = _compiled(pattern).search
     return np.array([search(text) is not None for text in folded], bool)
 
@@ -42,6 +42,6 @@ def matching_columns(table: Table, pattern: str) -> list[str]:
 
 
 def named_columns(table: Table, name: str, pattern: str) -> dict[str, str]:
-    """Each matching column with the name it goes by: its own, if the pattern was listed without a name."""
+    """Return each matching column with the name it goes by, which is its own if the pattern has none."""
     unnamed = name == pattern and is_pattern(pattern)
     return {column: column if unnamed else name for column in matching_columns(table, pattern)}

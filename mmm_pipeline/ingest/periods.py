@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from ..config.sources import Period, Source
@@ -20,7 +21,7 @@ WEEK = np.timedelta64(7, "D")
 
 
 def weekday(days: Days | np.datetime64) -> NDArray[np.int64]:
-    """Monday is 0."""
+    """Return the day of the week, from 0 for Monday."""
     return np.asarray((days.astype(np.int64) + 3) % 7)
 
 
@@ -29,7 +30,7 @@ def weekday_name(day: np.datetime64) -> str:
 
 
 def distinct_days(days: Days) -> Days:
-    """Sorted. Dates are parsed from 1970 on, so their numbers can be counted directly."""
+    """Return each day once, in order. No date lies before 1970, so their numbers can be counted directly."""
     return np.flatnonzero(np.bincount(days.view(np.int64))).astype("datetime64[D]")
 
 
@@ -45,13 +46,13 @@ class Periods:
 
     @classmethod
     def weeks(cls, first: np.datetime64, last: np.datetime64, first_weekday: int) -> "Periods":
-        """The weeks that touch the days from `first` to `last`."""
+        """Return the weeks that touch the days from `first` to `last`."""
         start = first - (int(weekday(first)) - first_weekday) % 7 * DAY
         return cls("week", np.arange(start, last + WEEK + DAY, WEEK))
 
     @classmethod
     def around(cls, days: Days, unit: Period, labelled_by_end: bool) -> "Periods":
-        """The periods from the one that the first of `days` labels to the one that the last does."""
+        """Return the periods from that of the first of `days` to that of the last."""
         first, last = days.min(), days.max()
         if unit == "day":
             return cls(unit, np.arange(first, last + 2 * DAY))
@@ -78,14 +79,14 @@ class Periods:
         return np.diff(self.edges).astype(np.int64)
 
     def index(self, days: Days) -> NDArray[np.int32]:
-        """The period that holds each day, or -1."""
+        """Return the number of the period that holds each day, or -1."""
         by_day = np.repeat(np.arange(len(self), dtype=np.int32), self.lengths)
         offsets = days.view(np.int64) - (self.edges[0].astype(np.int64) - 1)
         return np.pad(by_day, 1, constant_values=-1).take(offsets, mode="clip")
 
 
 @dataclass(frozen=True, eq=False)
-class Rollup:
+class WeekParts:
     """Every overlap of a source's periods with the weeks: `days[i]` of `period[i]` lie in `week[i]`."""
 
     periods: Periods
@@ -95,36 +96,33 @@ class Rollup:
     days: NDArray[np.int64]
 
     @classmethod
-    def between(cls, periods: Periods, weeks: Periods) -> "Rollup":
+    def between(cls, periods: Periods, weeks: Periods) -> "WeekParts":
         cuts = np.union1d(periods.edges, weeks.edges)
         period, week = periods.index(cuts[:-1]), weeks.index(cuts[:-1])
         both = (period >= 0) & (week >= 0)
         return cls(periods, weeks, period[both], week[both], np.diff(cuts).astype(np.int64)[both])
 
-    def total(self, values: Floats) -> Floats:
-        """(period, geo) to (week, geo). A value is spread evenly over its days, and NaN adds nothing."""
-        return self._add(np.nan_to_num(values), self.days / self.periods.lengths[self.period])
+    def table(self, *, carry_last: bool = False) -> pa.Table:
+        """Return the overlaps as a table. With `carry_last`, the last period also fills every week after it."""
+        later = np.flatnonzero((self.weeks.starts > self.periods.ends[-1]) & carry_last)
+        period = np.append(self.period, np.full(len(later), len(self.periods) - 1, np.int32))
+        week, days = np.append(self.week, later), np.append(self.days, np.full(len(later), 7))
+        return pa.table(
+            {"period": period, "week": week, "days": days, "length": self.periods.lengths[period]}
+        )
 
-    def mean(self, values: Floats) -> Floats:
-        """(period, geo) to (week, geo), over the days that have a value."""
-        with np.errstate(invalid="ignore"):
-            return self._add(np.nan_to_num(values), self.days / 7) / self._add(
-                ~np.isnan(values), self.days / 7
-            )
+    def weeks_touching(self, periods: Mask) -> Mask:
+        """Return for each week whether any of these periods lies in it, wholly or in part."""
+        return np.bincount(self.week, periods[self.period], len(self.weeks)) > 0
 
     def share_within(self, weeks: Mask) -> Floats:
-        """Per period, the share of its days that lie in these weeks."""
+        """Return for each period the share of its days that lie in these weeks."""
         days = np.bincount(self.period, self.days * weeks[self.week], len(self.periods))
         return np.asarray(days / self.periods.lengths)
 
-    def _add(self, values: Floats | Mask, weights: Floats) -> Floats:
-        weekly = np.zeros((len(self.weeks), values.shape[1]))
-        np.add.at(weekly, self.week, values[self.period] * weights[:, None])
-        return weekly
-
 
 def find_periods(table: Table, source: Source, days: Days, used: Mask) -> tuple[Periods, list[str]]:
-    """The periods of a source, from the spacing of its dates unless it states them, and any notice."""
+    """Return a source's periods, from the spacing of its dates unless it states them, and any notice."""
     distinct = distinct_days(days if used.all() else days[used])
     unit = source.period or _unit(distinct)
     if unit is None:

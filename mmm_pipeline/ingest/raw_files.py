@@ -37,12 +37,12 @@ def raw_lock(project: Project) -> AbstractContextManager[None]:
 
 
 def loads(project: Project) -> list[str]:
-    """Oldest first."""
+    """Return the names of the loads, oldest first."""
     return sorted(path.stem for path in raw_folder(project, "loads").glob("[0-9]" * 6 + "-*.parquet"))
 
 
 def write(project: Project, path: Path, batches: Iterable[pa.Table]) -> None:
-    """Whatever has the name already is damaged, and is set aside."""
+    """Write the batches as one file. A file that has the name already is damaged, and is set aside."""
     remaining = iter(batches)
     first = next(remaining)
     options = {
@@ -60,7 +60,7 @@ def write(project: Project, path: Path, batches: Iterable[pa.Table]) -> None:
 
 
 def condition(path: Path, *, quick: bool = False) -> Literal["whole", "damaged", "given up"]:
-    """A missing file counts as damaged. A `quick` look reads only the footer."""
+    """Return the file's condition. A missing one counts as damaged, and a `quick` look reads only the footer."""
     try:
         with pq.ParquetFile(path, page_checksum_verification=True) as file:
             if file.schema_arrow.names == _PLACEHOLDER.names:
@@ -75,7 +75,7 @@ def condition(path: Path, *, quick: bool = False) -> Literal["whole", "damaged",
 
 
 def damaged_files(project: Project, *, quick: bool = False) -> list[Path]:
-    """With `quick`, only among the newest load's files, and its rows only by their footers."""
+    """Return the damaged files. A `quick` look covers the newest load, and only the footers of its rows."""
     paths, rows = [], set() if quick else set(raw_folder(project, "rows").glob("*.parquet"))
     for load in loads(project)[-1 if quick else 0 :]:
         paths += [

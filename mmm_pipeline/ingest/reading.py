@@ -15,17 +15,17 @@ from ..panel import Panel
 from ..results import Check
 from ..tables.table import Mask
 from .assemble import assemble
-from .channels import Media, load_media, refuse_copied_spend
+from .channels import LoadedSpend, load_media, refuse_copied_spend
 from .controls import load_controls, weekly_controls
 from .files import is_one_large_file, load_table
 from .measures import LoadedSource, Weekly
 from .money import check_money, money_columns
 from .non_data import may_hide_totals
-from .periods import Periods, Rollup
+from .periods import Periods, WeekParts
 from .readiness import readiness_checks
 from .repeats import RepeatedRowsError
 from .roles import check_columns, check_figures
-from .rows import Rows, read_rows
+from .rows import SourceRows, read_rows
 from .sales import load_sales, weekly_outcome
 from .spend import weekly_media
 from .weeks import excluded_weeks, exclusion_notices, modelled_weeks
@@ -45,7 +45,7 @@ class Reading:
     @cached_property
     def checks(self) -> tuple[Check, ...]:
         """Whether the data can support a model: one check for each name in `READINESS_CHECKS`."""
-        unmapped = {each.rows.name: each.unmapped for each in self.weekly if isinstance(each, Media)}
+        unmapped = {each.rows.name: each.unmapped for each in self.weekly if isinstance(each, LoadedSpend)}
         return readiness_checks(self.panel, self.settings, unmapped)
 
     @property
@@ -94,8 +94,8 @@ def combine_sources(settings: Settings, loaded_sources: Iterable[LoadedSource]) 
     """Make the weekly panel from every source of `settings`, given in any order. They are not changed."""
     by_key = {loaded.key: loaded for loaded in loaded_sources}
     sales, *others = (by_key[key].with_own_notices() for key in settings.sources)
-    media = [loaded for loaded in others if isinstance(loaded, Media)]
-    controls = [loaded for loaded in others if not isinstance(loaded, Media)]
+    media = [loaded for loaded in others if isinstance(loaded, LoadedSpend)]
+    controls = [loaded for loaded in others if not isinstance(loaded, LoadedSpend)]
     each(lambda loaded: refuse_copied_spend(loaded, sales), media)
     sources = [sales, *others]
     check_columns(sources)
@@ -111,7 +111,7 @@ def combine_sources(settings: Settings, loaded_sources: Iterable[LoadedSource]) 
     return Reading(panel, tuple(dict.fromkeys(notices)), settings, weeks, weekly)
 
 
-def _interpret(project: Project, key: str, rows: Rows, as_of: date | None) -> LoadedSource:
+def _interpret(project: Project, key: str, rows: SourceRows, as_of: date | None) -> LoadedSource:
     source = rows.source
     rows.hide_after(as_of)
     if isinstance(source, SalesSource | SpendSource):  # A control, such as a price, can be known ahead.
@@ -126,11 +126,11 @@ def _interpret(project: Project, key: str, rows: Rows, as_of: date | None) -> Lo
 
 
 def _weekly(loaded: LoadedSource, weeks: Periods, excluded: Mask) -> Weekly:
-    source, rollup = loaded.rows.source, Rollup.between(loaded.rows.periods, weeks)
-    if isinstance(loaded, Media):
-        return weekly_media(loaded, rollup, excluded)
+    source, parts = loaded.rows.source, WeekParts.between(loaded.rows.periods, weeks)
+    if isinstance(loaded, LoadedSpend):
+        return weekly_media(loaded, parts, excluded)
     weekly: Weekly = {}
     if isinstance(source, SalesSource):
-        weekly["outcome", "outcome"] = weekly_outcome(loaded, source, rollup, excluded)
+        weekly["outcome", "outcome"] = weekly_outcome(loaded, source, parts, excluded)
     assert isinstance(source, ControlSource)
-    return weekly | weekly_controls(loaded, source, rollup, excluded)
+    return weekly | weekly_controls(loaded, source, parts, excluded)

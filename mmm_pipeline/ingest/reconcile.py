@@ -5,7 +5,7 @@ import pandas as pd
 
 from ..results import Check
 from .measures import Kind, LoadedSource
-from .periods import Rollup
+from .periods import WeekParts
 from .reading import Reading
 from .rows import Fate
 from .wording import amount
@@ -14,7 +14,7 @@ _SET_ASIDE = [fate for fate in Fate if fate not in (Fate.USED, Fate.AFTER_AS_OF)
 
 
 def reconciliation(reading: Reading) -> pd.DataFrame:
-    """Per source: the sum of its rows, what was set aside and why, and what reached the panel."""
+    """Return for each source the sum of its rows, what was set aside and why, and what reached the panel."""
     kinds: tuple[Kind, ...] = ("outcome", "spend")
     return pd.DataFrame(
         _account(reading, loaded, kind) for loaded in reading.weekly for kind in kinds if loaded.of_kind(kind)
@@ -37,10 +37,10 @@ def reconciliation_check(reading: Reading, table: pd.DataFrame) -> Check:
 
 
 def _account(reading: Reading, loaded: LoadedSource, kind: Kind) -> dict[str, str | float]:
-    """From the rows themselves, so that it does not share the panel's sums by geo and channel."""
+    """Return one source's line. It is summed from the rows in NumPy, as a check on the panel's SQL."""
     rows = loaded.rows
     counted = ~reading.panel.excluded if kind == "outcome" else np.ones(len(reading.weeks), bool)
-    outside = 1 - Rollup.between(rows.periods, reading.weeks).share_within(counted)
+    outside = 1 - WeekParts.between(rows.periods, reading.weeks).share_within(counted)
     by_fate, outside_period = np.zeros(len(Fate)), 0.0
     cell = np.multiply(rows.period.clip(0), len(Fate), dtype=np.intp)
     cell += rows.fate

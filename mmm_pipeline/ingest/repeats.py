@@ -16,7 +16,7 @@ from ..tables.vocabulary import ACTUAL, GROSS, NET, PLANNED, only
 from .columns import value_columns
 from .drops import stable_labels, supersede
 from .label_columns import is_currency, is_label
-from .rows import Fate, Labels, Rows
+from .rows import Fate, Labels, SourceRows
 from .wording import counted, listing, quoted
 
 type Keys = NDArray[np.uint64]
@@ -29,7 +29,7 @@ class RepeatedRowsError(InputError):
     """Rows that the loaded columns do not tell apart."""
 
 
-def settle_repeats(rows: Rows, values: Sequence[Floats], channel: Labels | None = None) -> None:
+def settle_repeats(rows: SourceRows, values: Sequence[Floats], channel: Labels | None = None) -> None:
     """Sets aside the rows that must not be summed. `values` are the amounts that would be."""
     _refuse_mixed_currencies(rows)
     labels = _label_columns(rows)
@@ -42,25 +42,25 @@ def settle_repeats(rows: Rows, values: Sequence[Floats], channel: Labels | None 
     elif rows.source.repeats == "refuse":
         identity = _identity(rows, labels)
         identity += rows.table.file_of.view(np.uint16)
-        _refuse_twins(rows, identity)
+        _refuse_duplicates(rows, identity)
         if channel is None and isinstance(rows.source, SalesSource):
             _note_sums(rows)
 
 
-def is_copied(rows: Rows, values: Floats) -> bool:
+def is_copied(rows: SourceRows, values: Floats) -> bool:
     """Whether periods have several rows, and each shows the same figure on all of them."""
     filled = rows.used & (np.nan_to_num(values) != 0)
     by_period = pd.Series(values[filled]).groupby(rows.period[filled])
     return bool(by_period.size().mean() > 1.5 and (by_period.nunique() == 1).all())
 
 
-def cell_keys(rows: Rows, channel: Labels | None = None) -> NDArray[np.int64]:
-    """Equal for the rows of one period, geo and channel."""
+def cell_keys(rows: SourceRows, channel: Labels | None = None) -> NDArray[np.int64]:
+    """Return a number that is equal for the rows of one period, geo and channel."""
     cell = np.asarray(rows.period.astype(np.int64) * len(rows.geo.names) + rows.geo.codes, np.int64)
     return cell if channel is None else cell * (len(channel.names) + 1) + channel.codes + 1
 
 
-def count_once(rows: Rows, cell: NDArray[np.int64], values: Sequence[Floats]) -> None:
+def count_once(rows: SourceRows, cell: NDArray[np.int64], values: Sequence[Floats]) -> None:
     """Keeps one row of each cell, for files that repeat a figure on every row of its date."""
     used = np.flatnonzero(rows.used)
     used = used[np.argsort(np.isnan(values).sum(axis=0)[used], kind="stable")]
@@ -76,7 +76,7 @@ def count_once(rows: Rows, cell: NDArray[np.int64], values: Sequence[Floats]) ->
     rows.fate[used[used != kept]] = Fate.REPEATED
 
 
-def _label_columns(rows: Rows) -> list[str]:
+def _label_columns(rows: SourceRows) -> list[str]:
     source, table = rows.source, rows.table
     values = set(value_columns(table, source))
     channel_column = source.channel_column if isinstance(source, SpendSource) else None
@@ -98,8 +98,8 @@ def _hashes(name: str, texts: Sequence[str]) -> Keys:
     return np.asarray(pd.util.hash_array(salted, categorize=False))
 
 
-def _identity(rows: Rows, labels: Sequence[str]) -> Keys:
-    """Equal for rows that agree in their date, time of day and these labels."""
+def _identity(rows: SourceRows, labels: Sequence[str]) -> Keys:
+    """Return a hash that is equal for rows that agree in their date, time of day and these labels."""
     table = rows.table
     dates = table.column(rows.source.date)
     day_of_text = np.zeros(len(dates.distinct), np.int64)
@@ -115,14 +115,14 @@ def _identity(rows: Rows, labels: Sequence[str]) -> Keys:
     return np.asarray(identity)
 
 
-def _refuse_twins(rows: Rows, identity: Keys) -> None:
+def _refuse_duplicates(rows: SourceRows, identity: Keys) -> None:
     used = rows.used
     ordered = identity[used]
     ordered.sort()
-    twins = ordered[1:][ordered[1:] == ordered[:-1]]
-    if not twins.size:
+    duplicates = ordered[1:][ordered[1:] == ordered[:-1]]
+    if not duplicates.size:
         return
-    first_rows = np.flatnonzero(used & np.isin(identity, twins))[:1000]
+    first_rows = np.flatnonzero(used & np.isin(identity, duplicates))[:1000]
     problems = []
     for key in pd.unique(identity[first_rows])[:3]:
         one, other = np.flatnonzero(used & (identity == key))[:2]
@@ -133,13 +133,13 @@ def _refuse_twins(rows: Rows, identity: Keys) -> None:
         )
     raise RepeatedRowsError(
         *problems,
-        f"{rows.name}: {counted(twins.size, 'row')} repeated in all. Remove the wrong ones. "
+        f"{rows.name}: {counted(duplicates.size, 'row')} repeated in all. Remove the wrong ones. "
         "If they are parts of a whole, name the column that tells them apart with split_by, "
         "or set repeats: sum.",
     )
 
 
-def _note_sums(rows: Rows) -> None:
+def _note_sums(rows: SourceRows) -> None:
     if np.bincount(cell_keys(rows)[rows.used], minlength=1).max() > 1:
         geo = rows.table.find(rows.source.geo) if rows.source.geo else None
         parts = [
@@ -152,7 +152,7 @@ def _note_sums(rows: Rows) -> None:
         )
 
 
-def _refuse_mixed_currencies(rows: Rows) -> None:
+def _refuse_mixed_currencies(rows: SourceRows) -> None:
     for name in filter(is_currency, rows.table.cells):
         if len(found := currencies_in(rows, name)) > 1:
             raise InputError(
@@ -162,15 +162,15 @@ def _refuse_mixed_currencies(rows: Rows) -> None:
             )
 
 
-def currencies_in(rows: Rows, name: str) -> list[str]:
+def currencies_in(rows: SourceRows, name: str) -> list[str]:
     texts = rows.table.cells[name].take(rows.used).texts
     return sorted(
         {text.upper() for text in texts if re.fullmatch(rf"[A-Z]{{3}}|{CURRENCY_SIGN}", text.upper())}
     )
 
 
-def _refuse_versions(rows: Rows, labels: Sequence[str]) -> None:
-    """A forecast beside what happened, or gross beside net, is the same money again and no part of it."""
+def _refuse_versions(rows: SourceRows, labels: Sequence[str]) -> None:
+    """Refuse a forecast beside what happened, or gross beside net, which is the same money twice."""
     for name in labels:
         if len(rows.table.cells[name].distinct) > _FEW_LABELS:
             continue

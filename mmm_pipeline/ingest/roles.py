@@ -29,7 +29,7 @@ def check_columns(sources: Sequence[LoadedSource]) -> None:
         for one, other in combinations(found, 2)
         if _clash(*one, *other) and _share_rows(*one, *other)
     ]
-    problems += [problem for loaded in sources for problem in _beside_the_cost(loaded, set(uses))]
+    problems += [problem for loaded in sources for problem in _budgets_named_as_spend(loaded, set(uses))]
     if problems:
         raise InputError(*dict.fromkeys(problems))
 
@@ -66,8 +66,8 @@ def _share_rows(loaded: LoadedSource, one: Measure, beside: LoadedSource, other:
     )
 
 
-def _beside_the_cost(loaded: LoadedSource, used: set[str]) -> Iterator[str]:
-    """A budget or a price per click that is named as spend, in a file that also has what was spent."""
+def _budgets_named_as_spend(loaded: LoadedSource, used: set[str]) -> Iterator[str]:
+    """Yield a message for a budget or a price per click named as spend, in a file that also has the cost."""
     table = loaded.rows.table
     for column in (table.find(each.column) or "" for each in loaded.measures if each.kind == "spend"):
         if (kind := meaning(column)) not in (Meaning.PLANNED, Meaning.RATE):

@@ -44,7 +44,7 @@ class Labels:
 
     @classmethod
     def of(cls, column: Column, among: Mask, renamed: Mapping[str, str]) -> "Labels":
-        """The column's values in these rows. Spellings that differ in case, spacing or a full stop are one name."""
+        """Return the column's values in these rows. Spellings that differ in case, spacing or a full stop are one."""
         new_names = {fold(old): new for old, new in renamed.items()}
         texts = [new_names.get(fold(text), text) for text in column.texts]
         counts = np.bincount(column.codes if among.all() else column.codes[among], minlength=len(texts))
@@ -63,7 +63,7 @@ def _key(label: str) -> str:
 
 
 @dataclass(eq=False)
-class Rows:
+class SourceRows:
     """Each step of reading a source marks the rows that it sets aside in `fate`, and says so in `notices`.
 
     units: by column, the text in a row of units below the header.
@@ -110,34 +110,35 @@ class Rows:
             )
 
     def numbers(self, column: str) -> Floats:
-        """NaN for a blank. Only the rows that count have to be readable."""
+        """Return the column's numbers, with NaN for a blank. Only the rows that count have to be readable."""
         parsed = parse_numbers(self.table, column, decimal=self.source.decimal)
         if problems := parsed.problems(self.used):
             raise InputError(*problems)
         return parsed.values
 
 
-def read_rows(table: Table, source: Source) -> Rows:
+def read_rows(table: Table, source: Source) -> SourceRows:
     [dates] = parse_dates(table, source.date, date_format=source.date_format)
-    dated, amounts = ~np.isnat(dates.values), read_amounts(table, source)
+    dated, amounts = ~np.isnat(dates.values), list(read_amounts(table, source).values())
     if not dated.any():
         raise InputError(*date_problems(dates, ~dated))
-    units = unit_row(table, dated)
-    table, day = table.take(dated), dates.values[dated]
+    units, day = unit_row(table, dated), dates.values
+    if not dated.all():
+        table, day, amounts = table.take(dated), day[dated], [each[dated] for each in amounts]
     if not (selected := selected_rows(table, source, day)).any():
         raise InputError(f"{table.name}: no row is left. Check the source's where, where_not, start and end.")
-    totals = source_totals(table, source, [each[dated] for each in amounts.values()], day, selected)
+    totals = source_totals(table, source, amounts, day, selected)
     left_out = [*_undated_rows(dates, source, totals), *table.rows[totals & selected]]
     notices = [f"{table.name}: left out as totals or notes: row {listing(left_out)}."] if left_out else []
     fate = ~selected * np.int8(Fate.FILTERED)
     fate[totals & selected] = Fate.TOTAL_ROWS
     periods, remarks = _periods(table, source, day, fate)
     geos = _geos(table, source, fate == np.int8(Fate.USED))
-    return Rows(source, table, day, fate, periods, periods.index(day), geos, units, notices + remarks)
+    return SourceRows(source, table, day, fate, periods, periods.index(day), geos, units, notices + remarks)
 
 
 def _undated_rows(dates: Parsed, source: Source, totals: Mask) -> list[int]:
-    """Their numbers. Any that is neither a total nor a note would be lost money, and is refused."""
+    """Return the numbers of the undated rows. One that is neither a total nor a note is refused."""
     table, dated = dates.table, ~np.isnat(dates.values)
     if dated.all():
         return []
@@ -151,7 +152,7 @@ def _undated_rows(dates: Parsed, source: Source, totals: Mask) -> list[int]:
 
 
 def _periods(table: Table, source: Source, day: Days, fate: NDArray[np.int8]) -> tuple[Periods, list[str]]:
-    """Marks in `fate` the part of a week that another file has whole."""
+    """Return the periods and any notice. The part of a week that another file has whole is marked in `fate`."""
     used = fate == np.int8(Fate.USED)
     if (spans := find_spans(table, source, day, used)) is None:
         return find_periods(table, source, day, used)

@@ -10,17 +10,17 @@ from ..panel import Floats
 from ..tables.table import Mask
 from .controls import control_measures
 from .measures import LoadedSource, Measure
-from .periods import WEEK, Rollup
+from .periods import WEEK, WeekParts
 from .repeats import cell_keys, count_once, settle_repeats
-from .rows import Rows
+from .rows import SourceRows
 from .wording import counted, each, listing, quoted, week_ranges
 
 LATE = 4 * WEEK
 """A geo or a channel that stops this shortly before the rest of its file is late, not over."""
 
 
-def load_sales(rows: Rows, source: SalesSource, channel_columns: Collection[str]) -> LoadedSource:
-    """`channel_columns` are those by which spend sources split the same file."""
+def load_sales(rows: SourceRows, source: SalesSource, channel_columns: Collection[str]) -> LoadedSource:
+    """Read the outcome and its controls. Spend sources split the same file by `channel_columns`."""
     factors = each(rows.numbers, filter(None, (source.outcome, source.outcome_times)))
     if len(factors) == 2 and np.array_equal(factors[0], factors[1], equal_nan=True):
         raise InputError(
@@ -36,7 +36,7 @@ def load_sales(rows: Rows, source: SalesSource, channel_columns: Collection[str]
     return LoadedSource("sales", rows, (measure, *control_measures(rows, source)))
 
 
-def _count_once_if_copied(rows: Rows, outcome: Floats) -> None:
+def _count_once_if_copied(rows: SourceRows, outcome: Floats) -> None:
     before = rows.used.sum()
     try:
         count_once(rows, cell_keys(rows), [outcome])
@@ -57,25 +57,26 @@ def sales_span(sales: LoadedSource) -> tuple[np.datetime64, np.datetime64]:
     return first, last
 
 
-def weekly_outcome(sales: LoadedSource, source: SalesSource, rollup: Rollup, excluded: Mask) -> Floats:
-    """(week, geo), with NaN in excluded weeks. A gap in any other week is refused."""
+def weekly_outcome(sales: LoadedSource, source: SalesSource, parts: WeekParts, excluded: Mask) -> Floats:
+    """Return the outcome by week and geo, with NaN in excluded weeks. A gap in any other week is refused."""
     cells, rows = sales.cells["outcome", "outcome"], sales.rows
     gaps = ((cells.filled == 0) & ~sales.closed[:, None]) | (cells.blank > 0)
-    weekly_gaps = (rollup.total(gaps.astype(float)) > 0) & ~excluded[:, None]
-    if weekly_gaps.any() and source.missing == "refuse":
-        raise InputError(*_gap_problems(sales, rollup, gaps & (rollup.share_within(~excluded) > 0)[:, None]))
+    if (parts.weeks_touching(gaps.any(axis=1)) & ~excluded).any() and source.missing == "refuse":
+        raise InputError(*_gap_problems(sales, parts, gaps & (parts.share_within(~excluded) > 0)[:, None]))
     if sales.closed.any():
         rows.notices.append(f"{rows.name}: some days of the week never have sales, and count as closed.")
-    outcome = np.where(excluded[:, None], np.nan, rollup.total(cells.total))
+    outcome = np.where(
+        excluded[:, None], np.nan, np.nan_to_num(sales.weekly_totals(parts)["outcome", "outcome"])
+    )
     if (negative := (outcome < 0).any(axis=1)).any():
         rows.notices.append(
-            f"{rows.name}: sales are negative in the week of {listing(rollup.weeks.starts[negative])}, "
+            f"{rows.name}: sales are negative in the week of {listing(parts.weeks.starts[negative])}, "
             "and are used as they are."
         )
     return outcome
 
 
-def _gap_problems(sales: LoadedSource, rollup: Rollup, gaps: Mask) -> list[str]:
+def _gap_problems(sales: LoadedSource, parts: WeekParts, gaps: Mask) -> list[str]:
     rows, measure = sales.rows, sales.measures[0]
     problems = []
     for period, geo in np.argwhere(gaps)[:5]:
@@ -87,7 +88,7 @@ def _gap_problems(sales: LoadedSource, rollup: Rollup, gaps: Mask) -> list[str]:
             if blank.any()
             else f"{rows.name}: sales are missing for {when}."
         )
-    weeks = rollup.weeks.starts[(rollup.total(gaps.astype(float)) > 0).any(axis=1)]
+    weeks = parts.weeks.starts[parts.weeks_touching(gaps.max(axis=1))]
     advice = f"Fill them in, or leave the weeks out with exclude_weeks: [{week_ranges(weeks)}]."
     if rows.periods.unit == "day" or rows.source.geo:
         advice += " If nothing was sold then, set missing: zero under sales."

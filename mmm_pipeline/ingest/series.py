@@ -11,7 +11,7 @@ from ..config.sources import Period, SalesSource
 from ..errors import InputError
 from ..panel import Floats
 from .files import load_table
-from .measures import Cells, LoadedSource, Measure
+from .measures import LoadedSource, Measure, PeriodSums
 from .money import check_money
 from .periods import Days
 from .repeats import settle_repeats
@@ -33,7 +33,7 @@ class Series:
 
 
 def read_series(folder: Path, settings: Mapping[str, object], cost: str | None) -> Series:
-    """`settings` are those of a sales source, and `cost` is a column to read beside its outcome."""
+    """Read the sales source that `settings` describe, with the column `cost` beside its outcome."""
     source = SalesSource.model_validate({**settings, "controls": {"cost": cost} if cost else {}})
     rows = read_rows(load_table(folder, source), source)
     rows.hide_unfinished(date.today())
@@ -58,5 +58,5 @@ def read_series(folder: Path, settings: Mapping[str, object], cost: str | None) 
     )
 
 
-def _known(cells: Cells) -> Floats:
+def _known(cells: PeriodSums) -> Floats:
     return np.where(cells.filled > 0, cells.total, np.nan)

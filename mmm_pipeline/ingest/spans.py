@@ -23,7 +23,7 @@ class Spans:
 
 
 def find_spans(table: Table, source: Source, day: Days, used: Mask) -> Spans | None:
-    """From a column of dates or ranges that, with the source's own dates, bounds most rows' periods."""
+    """Return the rows' spans, if some column of dates or ranges gives the other end of most rows' periods."""
     gaps = np.diff(distinct_days(day if used.all() else day[used])).astype(int)
     if source.period == "day" or not gaps.size or np.median(gaps) == 1:
         return None
@@ -45,7 +45,7 @@ def find_spans(table: Table, source: Source, day: Days, used: Mask) -> Spans | N
 
 
 def settle_spans(table: Table, spans: Spans, used: Mask) -> tuple[Periods, Mask]:
-    """The periods, cut to the days that the rows cover, and the short rows that another file has whole."""
+    """Return the periods, cut to the days that the rows cover, and the short rows that another file has whole."""
     first, last = spans.first[used].min(), spans.last[used].max()
     if spans.unit == "week":
         periods = Periods.weeks(first, last, int(np.bincount(weekday(spans.first[used])).argmax()))
@@ -70,7 +70,7 @@ def settle_spans(table: Table, spans: Spans, used: Mask) -> tuple[Periods, Mask]
 
 
 def _check_pieces(table: Table, spans: Spans, rows: Mask, periods: Periods, index: int) -> None:
-    """Monthly exports split a week in two. Its pieces must meet, with no day lost or counted twice."""
+    """Refuse the pieces of a week that monthly exports split, if a day is lost or counted twice."""
     pieces = pd.Series(spans.last[rows]).groupby(spans.first[rows]).max()
     starts, ends = pieces.index.to_numpy("M8[D]"), pieces.to_numpy("M8[D]")
     if not np.array_equal([*starts, periods.edges[index + 1]], [periods.edges[index], *(ends + DAY)]):

@@ -6,9 +6,9 @@ import numpy as np
 
 from ..errors import InputError
 from ..tables.table import Mask
-from .channels import Media, known_channel
-from .measures import Cells, Key, Weekly
-from .periods import DAY, WEEK, Rollup
+from .channels import LoadedSpend, known_channel
+from .measures import Key, PeriodSums, Weekly
+from .periods import DAY, WEEK, WeekParts
 from .sales import LATE
 from .wording import counted, each, listing, quoted
 
@@ -21,30 +21,30 @@ class Limit:
     reason: str
 
 
-def _activity(media: Media) -> dict[Key, Cells]:
-    """What shows that each channel ran: its spend, or the exposure of an organic one."""
+def _activity(media: LoadedSpend) -> dict[Key, PeriodSums]:
+    """Return what shows that each channel ran: its spend, or the exposure of an organic one."""
     paid = media.of_kind("spend")
     return {key: cells for key, cells in media.cells.items() if key[0] == "spend" or key[1] not in paid}
 
 
-def _filled(media: Media) -> Mask:
+def _filled(media: LoadedSpend) -> Mask:
     return np.asarray(np.any([cells.has_figure for cells in _activity(media).values()], axis=0))
 
 
-def _present(media: Media) -> Mask:
-    """(period, geo): whether the source has any row."""
+def _present(media: LoadedSpend) -> Mask:
+    """Return whether the source has any row, by period and geo."""
     return np.asarray(np.any([cells.filled + cells.blank for cells in _activity(media).values()], axis=0))
 
 
-def media_start(media: Media) -> np.datetime64 | None:
+def media_start(media: LoadedSpend) -> np.datetime64 | None:
     present = _present(media).max(axis=1)
     if media.source.missing == "zero" and media.rows.periods.unit == "day":
         return media.rows.periods.starts[0] - 6 * DAY  # The days before it in its first week are zero too.
     return media.span(present)[0] if present.any() else None
 
 
-def media_ends(media: Media) -> list[Limit]:
-    """Where the source stops, and where any channel that always ran stops shortly before it."""
+def media_ends(media: LoadedSpend) -> list[Limit]:
+    """Return where the source stops, and where any channel that always ran stops shortly before it."""
     source, name, activity = media.source, media.rows.name, _activity(media)
     if source.ended is True or source.end or not _filled(media).any():
         return []
@@ -71,11 +71,11 @@ def media_ends(media: Media) -> list[Limit]:
     return limits
 
 
-def _stops_early(media: Media, filled: Mask) -> bool:
+def _stops_early(media: LoadedSpend, filled: Mask) -> bool:
     return not filled[-1] and _always_on(media, filled)
 
 
-def _always_on(media: Media, filled: Mask) -> bool:
+def _always_on(media: LoadedSpend, filled: Mask) -> bool:
     """Whether there is a figure for nearly every period of the quarter before the last one."""
     if not filled.any():
         return False
@@ -84,12 +84,12 @@ def _always_on(media: Media, filled: Mask) -> bool:
     return bool(filled[(starts > last - 13 * WEEK) & (starts <= last) & ~media.closed].mean() >= 0.9)
 
 
-def weekly_media(media: Media, rollup: Rollup, excluded: Mask) -> Weekly:
-    needed = (rollup.share_within(~excluded) > 0) & ~media.closed
-    _check_missing_rows(media, needed, rollup.share_within(excluded) > 0)
+def weekly_media(media: LoadedSpend, parts: WeekParts, excluded: Mask) -> Weekly:
+    needed = (parts.share_within(~excluded) > 0) & ~media.closed
+    _check_missing_rows(media, needed, parts.share_within(excluded) > 0)
     each(lambda key: _check_blanks(media, key, needed), media.cells)
-    weekly = {key: rollup.total(cells.total) for key, cells in media.cells.items()}
-    _note_zeros(media, rollup)
+    weekly = {key: np.nan_to_num(values) for key, values in media.weekly_totals(parts).items()}
+    _note_zeros(media, parts)
     for (kind, name), values in weekly.items():
         if kind == "spend" and values.sum() < 0 and np.sum(values < 0) > 3:
             raise InputError(
@@ -99,35 +99,35 @@ def weekly_media(media: Media, rollup: Rollup, excluded: Mask) -> Weekly:
         if kind == "spend" and (refunded := (values < 0).any(axis=1)).any():
             media.rows.notices.append(
                 f'{media.rows.name}: "{name}" has negative spend in the week of '
-                f"{listing(rollup.weeks.starts[refunded])}. The model sees no exposure from it then, "
+                f"{listing(parts.weeks.starts[refunded])}. The model sees no exposure from it then, "
                 "and ROAS counts the spend net of the refund."
             )
     return weekly
 
 
-def _inside(has_data: Mask) -> Mask:
-    """From the first period with data to the last, in each column."""
+def _within_data(has_data: Mask) -> Mask:
+    """Return, in each column, the periods from the first with data to the last."""
     return np.asarray(np.logical_or.accumulate(has_data) & np.logical_or.accumulate(has_data[::-1])[::-1])
 
 
-def _is_habit(gaps: Mask, inside: Mask, zeros: Mask) -> bool:
-    """A file that never writes a zero and often leaves a gap uses gaps for dark periods."""
+def _gaps_mean_zero(gaps: Mask, inside: Mask, zeros: Mask) -> bool:
+    """Return whether gaps stand for zero spend, as in a file that often has them and never writes a zero."""
     runs = np.count_nonzero(gaps[1:] & ~gaps[:-1])
     return bool(runs >= 3 and gaps.sum() >= 0.05 * inside.sum() and not (zeros & inside).any())
 
 
-def _check_missing_rows(media: Media, needed: Mask, excluded: Mask) -> None:
+def _check_missing_rows(media: LoadedSpend, needed: Mask, excluded: Mask) -> None:
     rows, present = media.rows, _present(media)
     idle = present & ~np.any([cells.total for cells in _activity(media).values()], axis=0)
     if media.source.channel_column:  # Platforms leave out the geos where nothing ran.
         present, idle = present.max(axis=1, keepdims=True), np.zeros((len(present), 1), bool)
-    inside = _inside(present) & ~media.closed[:, None]
+    inside = _within_data(present) & ~media.closed[:, None]
     gaps = inside & ~present
     refused = gaps & needed[:, None]
     if not refused.any() or media.source.missing == "zero":
         return
     counts = ~(gaps & excluded[:, None])  # A gap that is excluded says nothing of the file's habits.
-    if _is_habit(gaps & counts, inside & counts, idle):
+    if _gaps_mean_zero(gaps & counts, inside & counts, idle):
         count = counted(refused.any(axis=1).sum(), rows.periods.unit)
         rows.notices.append(f"{rows.name}: spend counts as zero in {count} without rows.")
         return
@@ -140,13 +140,13 @@ def _check_missing_rows(media: Media, needed: Mask, excluded: Mask) -> None:
     )
 
 
-def _check_blanks(media: Media, key: Key, needed: Mask) -> None:
+def _check_blanks(media: LoadedSpend, key: Key, needed: Mask) -> None:
     rows, cells = media.rows, media.cells[key]
     blank = (cells.filled == 0) & (cells.blank > 0)
     if key in _activity(media):
-        inside = _inside(cells.filled > 0)
+        inside = _within_data(cells.filled > 0)
         blank &= inside
-        is_zero = _is_habit(blank, inside, (cells.filled > 0) & (cells.total == 0))
+        is_zero = _gaps_mean_zero(blank, inside, (cells.filled > 0) & (cells.total == 0))
     else:
         blank &= media.cells["spend", key[1]].total > 0
         is_zero = False
@@ -169,17 +169,17 @@ def _check_blanks(media: Media, key: Key, needed: Mask) -> None:
     )
 
 
-def _note_zeros(media: Media, rollup: Rollup) -> None:
-    weeks = rollup.weeks.starts
+def _note_zeros(media: LoadedSpend, parts: WeekParts) -> None:
+    weeks = parts.weeks.starts
     launched, stopped, dark = [], [], []
-    within = rollup.share_within(np.ones(len(weeks), bool)) > 0
+    within = parts.share_within(np.ones(len(weeks), bool)) > 0
     for (_, name), cells in _activity(media).items():
         partly = (cells.blank > 0) & (cells.filled > 0)
         if not media.source.channel_column:
-            partly |= ~_inside(cells.filled > 0) & cells.has_figure[:, None]
+            partly |= ~_within_data(cells.filled > 0) & cells.has_figure[:, None]
         if count := partly[within].any(axis=1).sum():
             dark.append(f'some rows of "{name}" in {counted(count, media.rows.periods.unit)}')
-        known = rollup.total(cells.filled).sum(axis=1) > 0
+        known = parts.weeks_touching(cells.has_figure)
         if not known.any():
             dark.append(f'"{name}"')
             continue
@@ -187,7 +187,7 @@ def _note_zeros(media: Media, rollup: Rollup) -> None:
             launched.append(f'"{name}" before {weeks[known][0]}')
         if not known[-1]:
             stopped.append(f'"{name}" after the week of {weeks[known][-1]}')
-        if (unknown := _inside(known) & ~known).any() and media.source.channel_column:
+        if (unknown := _within_data(known) & ~known).any() and media.source.channel_column:
             dark.append(f'"{name}" in {counted(unknown.sum(), "week")}')
     notices, file = media.rows.notices, media.rows.name
     if launched:

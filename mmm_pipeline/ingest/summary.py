@@ -22,7 +22,7 @@ def describe(reading: Reading) -> str:
 
 
 def channel_table(reading: Reading) -> pd.DataFrame:
-    """Each channel's total spend, the weeks in which it ran, and what the model takes as its exposure."""
+    """Return each channel's total spend, the weeks in which it ran, and what the model takes as its exposure."""
     panel, rows = reading.panel, []
     for index, name in enumerate(panel.channels):
         spend = panel.spend[..., index]

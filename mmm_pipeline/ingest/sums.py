@@ -12,7 +12,7 @@ _LEAST_VALUES = 8
 
 
 def find_sums(columns: Mapping[str, Floats], *, where_present: bool = False) -> dict[str, list[str]]:
-    """Each column that is the sum of several others in every row, with those others.
+    """Return each column that is the sum of several others in every row, with those others.
 
     With `where_present`, only the rows in which that column has a figure are compared.
     """

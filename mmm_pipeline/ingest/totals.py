@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ..panel import Floats
 from ..tables import MISSING, Column, fold
-from ..tables.table import Mask
+from ..tables.table import Mask, file_slices
 from ..tables.vocabulary import ALL, TOTAL, is_called_total, only, plain
 from .periods import Days
 from .sums import find_sums
@@ -68,12 +68,14 @@ class Entries:
         return np.asarray(found[self.labels[name].codes]) if found.any() else np.zeros(len(self.day), bool)
 
     def _any_label(self, hint: str) -> Mask:
-        return np.asarray(
-            np.any([np.zeros(len(self.day), bool), *(self._hint(n, hint) for n in self.labels)], 0)
-        )
+        found = np.zeros(len(self.day), bool)
+        for name in self.labels:
+            if hint in self._hints[name]:
+                found |= self._hint(name, hint)
+        return found
 
     def _has_own_name(self, rows: Mask) -> Mask:
-        """A campaign without ad groups is blank there, but it has a name that no other row has."""
+        """Return the rows that have a name that no row outside `rows` has, as a campaign without ad groups does."""
         own = np.zeros(len(rows), bool)
         for name, column in self.labels.items():
             unshared = np.bincount(column.codes[~rows], minlength=len(column.distinct)) == 0
@@ -87,7 +89,7 @@ class Entries:
 
 
 def find_totals(entries: Entries, among: Mask) -> Mask:
-    """The rows that add up others of `among`. One level of totals can hide another, so the search repeats."""
+    """Return the rows that add up others of `among`. One level of totals can hide another, so it searches again."""
     rest = among.copy()
     while rest.any():
         found = next((rows for rows in _searches(entries, rest) if rows.any()), None)
@@ -98,7 +100,7 @@ def find_totals(entries: Entries, among: Mask) -> Mask:
 
 
 def near_totals(entries: Entries, among: Mask) -> Mask:
-    """Nameless rows a little above the rest of their file or dates, as a summary is that counts deleted ads."""
+    """Return nameless rows a little above the rest of their file or dates, like a total that counts deleted ads."""
     found = np.zeros(len(among), bool)
     for nameless in (rows for hinted in entries.hinted if (rows := among & hinted).any()):
         rest = entries.sums(entries.file, among)[entries.file] - entries.amount
@@ -124,7 +126,7 @@ def _searches(entries: Entries, rows: Mask) -> Iterator[Mask]:
 
 
 def _hints(column: Column) -> NDArray[np.str_]:
-    """Per distinct label, what it suggests. Most labels of a large file are ruled out at once."""
+    """Return what each distinct label suggests: "blank", "total", "all" or nothing."""
     hints = np.full(len(column.distinct), "", "U5")
     distinct = Column(column.distinct, np.arange(len(hints), dtype=np.int32), column.stored)
     for code in np.flatnonzero(distinct.matches(_MAY_HINT)):
@@ -140,13 +142,13 @@ def _hints(column: Column) -> NDArray[np.str_]:
 
 
 def _is_multiple(total: Floats, parts: Floats, rows: NDArray[np.number], tolerance: float) -> Mask:
-    """Each of the `rows` that make up a total can count the parts once."""
+    """Return where the total is a whole multiple of the parts, which each of its `rows` can count once."""
     found = [np.isclose(total, times * parts, tolerance, 0.02) & (times <= rows) for times in _TIMES]
     return np.asarray(np.any(found, axis=0))
 
 
 def _called_totals(entries: Entries, called: Mask, others: Mask) -> Mask:
-    """They must add up their file or their dates, roughly, as an account's total counts removed campaigns."""
+    """Return the rows called a total that roughly add up their file or dates. Totals count removed campaigns."""
     if not called.any() or not others.any():
         return np.zeros(len(called), bool)
     file = entries.file
@@ -158,7 +160,7 @@ def _called_totals(entries: Entries, called: Mask, others: Mask) -> Mask:
 
 
 def _hinted_totals(entries: Entries, hinted: Mask, others: Mask) -> Mask:
-    """They must add up each of their dates, or be a few rows that add up their file."""
+    """Return the hinted rows if they add up each of their dates, or are a few rows that add up their file."""
     if not hinted.any() or not others.any():
         return np.zeros(len(hinted), bool)
     if others.sum() < 2 * hinted.sum() and len(np.unique(entries.amount[hinted])) < _LEAST_VALUES:
@@ -183,11 +185,10 @@ def may_have_grand_total(amount: Floats) -> bool:
 
 
 def _grand_totals(entries: Entries, rows: Mask) -> Mask:
-    """The largest rows of a file, under any label, where each equals all the others to the last digit."""
+    """Return the largest rows of a file, under any label, if each equals all the others to the last digit."""
     found = np.zeros(len(rows), bool)
-    edges = [*np.flatnonzero(np.diff(entries.file, prepend=-1)), len(rows)]
-    for own in map(slice, edges, edges[1:]):
-        amount = np.where(rows[own], entries.amount[own], 0)
+    for own in file_slices(entries.file).values():
+        amount = entries.amount[own] if rows[own].all() else np.where(rows[own], entries.amount[own], 0)
         if not may_have_grand_total(amount):
             continue
         largest = amount.max()
@@ -204,7 +205,7 @@ def _grand_totals(entries: Entries, rows: Mask) -> Mask:
 
 
 def _some_dates(entries: Entries, rows: Mask) -> NDArray[np.intp]:
-    """The positions of the rows, or in a large file, of those on dates spread over all of it."""
+    """Return the positions of the rows or, in a large file, of those on dates spread over all of it."""
     cells = int(entries.cell.max()) + 1
     return np.flatnonzero(rows & (np.arange(cells) % date_step(len(rows), cells) == 0)[entries.cell])
 
@@ -216,7 +217,7 @@ def date_step(rows: int, dates: int) -> int:
 
 
 def _summing_labels(entries: Entries, name: str, searched: NDArray[np.intp]) -> Mask:
-    """The rows of any label that equals the sum of several others on every date that it has."""
+    """Return the rows of any label that equals the sum of several others on every date that it has."""
     column = entries.labels[name]
     codes, amount = column.codes[searched], entries.amount[searched]
     size = np.bincount(codes, np.abs(amount))

@@ -10,7 +10,7 @@ from ..config.date_ranges import first_and_last
 from ..config.sources import ControlSource, Weekday
 from ..errors import InputError
 from ..tables.table import Mask
-from .channels import Media
+from .channels import LoadedSpend
 from .controls import controls_span
 from .measures import LoadedSource
 from .periods import DAY, Periods, weekday, weekday_name
@@ -24,9 +24,9 @@ _WEEKDAYS: tuple[str, ...] = get_args(get_args(Weekday.__value__)[0])
 
 
 def modelled_weeks(
-    settings: Settings, sales: LoadedSource, media: Sequence[Media], controls: Sequence[LoadedSource]
+    settings: Settings, sales: LoadedSource, media: Sequence[LoadedSpend], controls: Sequence[LoadedSource]
 ) -> tuple[Periods, list[str]]:
-    """The whole weeks that every active source covers, and notices of what that leaves out."""
+    """Return the whole weeks that every active source covers, and notices of what that leaves out."""
     sources = [sales, *media, *controls]
     first_weekday = _first_weekday(settings, sources)
     starts, ends = _limits(sales, media, controls)
@@ -55,7 +55,7 @@ def modelled_weeks(
 
 
 def excluded_weeks(settings: Settings, weeks: Periods) -> Mask:
-    """Any day of a week excludes that week."""
+    """Return the weeks of which `exclude_weeks` names any day."""
     excluded = np.zeros(len(weeks), bool)
     for first, last in map(first_and_last, settings.exclude_weeks):
         excluded |= (weeks.ends >= np.datetime64(first)) & (weeks.starts <= np.datetime64(last))
@@ -65,7 +65,7 @@ def excluded_weeks(settings: Settings, weeks: Periods) -> Mask:
 
 
 def exclusion_notices(settings: Settings, weeks: Periods) -> list[str]:
-    """An entry that lies after the data or before it may have a mistyped year."""
+    """Return a notice of entries in `exclude_weeks` that lie outside the data, and may have a mistyped year."""
     outside = [
         days
         for days in settings.exclude_weeks
@@ -86,7 +86,7 @@ def _whole_weeks(first: np.datetime64, last: np.datetime64, first_weekday: int) 
 
 
 def _limits(
-    sales: LoadedSource, media: Sequence[Media], controls: Sequence[LoadedSource]
+    sales: LoadedSource, media: Sequence[LoadedSpend], controls: Sequence[LoadedSource]
 ) -> tuple[list[Limit], list[Limit]]:
     spans = [(sales, sales_span(sales))]
     for loaded in controls:
@@ -107,7 +107,7 @@ def _limits(
 
 
 def _left_out(starts: list[Limit], ends: list[Limit], first_weekday: int) -> tuple[str, str]:
-    """What is lost at each end of the period, if anything."""
+    """Return a notice for each end of the period at which data are left out, or else an empty text."""
     first, last = max(starts, key=_day), min(ends, key=_day)
     modelled = _whole_weeks(first.day, last.day, first_weekday)
     before = -int((min(starts, key=_day).day - modelled.edges[0]) / DAY // 7)
@@ -141,7 +141,7 @@ def _first_weekday(settings: Settings, sources: Sequence[LoadedSource]) -> int:
         "spread: true on the source to share each month evenly over its days."
         for each in sources
         if each.rows.periods.unit == "month" and not each.rows.source.spread
-        if each.of_kind("outcome") or isinstance(each, Media)
+        if each.of_kind("outcome") or isinstance(each, LoadedSpend)
     ]
     for rows in weekly:
         start = rows.periods.week_start

@@ -10,7 +10,7 @@ from ..errors import InputError
 
 
 def listing(items: Iterable[object], shown: int = 5) -> str:
-    """The first few items, and how many more there are."""
+    """Return the first few items, and how many more there are."""
     texts = [str(item) for item in items]
     rest = f" and {len(texts) - shown:,} more" if len(texts) > shown else ""
     return ", ".join(texts[:shown]) + rest
@@ -21,7 +21,7 @@ def quoted(names: Iterable[str], shown: int = 5) -> str:
 
 
 def week_ranges(starts: NDArray[np.datetime64], shown: int = 12) -> str:
-    """The weeks as `exclude_weeks` takes them, with each run of consecutive ones as a range."""
+    """Return the weeks as `exclude_weeks` takes them, with each run of consecutive ones as a range."""
     runs = np.split(starts, np.flatnonzero(np.diff(starts) > np.timedelta64(7, "D")) + 1)
     return listing((run[0] if len(run) == 1 else f"{run[0]} to {run[-1]}" for run in runs), shown)
 
@@ -35,7 +35,7 @@ def amount(value: float) -> str:
 
 
 def each[Item, Result](step: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    """The step's result for every item, or one error with the problems of them all."""
+    """Return the step's result for every item, or raise one error with the problems of them all."""
     results, problems = [], list[str]()
     for item in items:
         try:

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from ..ingest import Reading
-from ..ingest.channels import Media
-from ..ingest.periods import Rollup
+from ..ingest.channels import LoadedSpend
+from ..ingest.periods import WeekParts
 from ..ingest.rows import Fate
 from ..ledger import split_names
 from ..panel import Panel
@@ -38,7 +38,7 @@ class Context:
     def of(cls, reading: Reading, anchors: pd.DataFrame) -> Self:
         """`anchors` is the ledger's table."""
         panel = reading.panel
-        sources = [loaded for loaded in reading.weekly if isinstance(loaded, Media)]
+        sources = [loaded for loaded in reading.weekly if isinstance(loaded, LoadedSpend)]
         spelling = {fold(name): name for name in panel.channels}
         declared: dict[str, Mask] = {}
         for name, weeks in [
@@ -58,7 +58,7 @@ def _tested(anchors: pd.DataFrame, panel: Panel) -> Iterator[tuple[str, Mask]]:
         yield from ((name, weeks) for name in split_names(str(row.channel), panel.channels)[0])
 
 
-def _ended(media: Media, reading: Reading) -> Iterator[tuple[str, Mask]]:
+def _ended(media: LoadedSpend, reading: Reading) -> Iterator[tuple[str, Mask]]:
     source = media.source
     for (_, name), values in reading.weekly[media].items():
         if source.ended is True or source.end or fold(name) in map(fold, source.ended or ()):
@@ -66,18 +66,21 @@ def _ended(media: Media, reading: Reading) -> Iterator[tuple[str, Mask]]:
             yield name, np.cumsum(np.count_nonzero(values, axis=1)[::-1] > 0)[::-1] <= 1
 
 
-def _absent(media: Media, reading: Reading) -> Iterator[tuple[str, Mask]]:
+def _absent(media: LoadedSpend, reading: Reading) -> Iterator[tuple[str, Mask]]:
     if media.source.missing == "zero":
         return
-    rollup = Rollup.between(media.rows.periods, reading.weeks)
+    parts = WeekParts.between(media.rows.periods, reading.weeks)
     for name, cells in media.of_kind("spend").items():
-        written, spent = (rollup.total(values).any(axis=1) for values in (cells.filled, cells.total))
+        written, spent = (
+            parts.weeks_touching(cells.has_figure),
+            reading.weekly[media]["spend", name].any(axis=1),
+        )
         absent = ~written & np.logical_or.accumulate(spent)
         if (written & ~spent & np.logical_or.accumulate(spent)).sum() >= 3 and absent.any():
             yield name, absent
 
 
-def _unmapped(media: Media, panel: Panel) -> Iterator[Suspect]:
+def _unmapped(media: LoadedSpend, panel: Panel) -> Iterator[Suspect]:
     rows, spend = media.rows, np.nan_to_num(media.measures[0].values)
     for weeks in (slice(-QUARTER, None), slice(None)):
         first, last = (np.datetime64(day) for day in (panel.weeks[weeks][0].date(), panel.last_day))

@@ -22,7 +22,7 @@ def holds_dates(table: Table, name: str) -> bool:
 
 
 def names_last_day(header: str) -> bool:
-    """True of `Week ending` or `w/e`."""
+    """Return whether the header names a period's last day, as `Week ending` and `w/e` do."""
     return bool(_ENDS.search(words(header)) and not _STARTS.search(words(header)))
 
 

@@ -17,12 +17,12 @@ _LAYOUTS = ({"year", "week"}, {"year", "month"}, {"year", "month", "day"})
 
 
 def date_parts(name: str) -> list[str]:
-    """The columns of `year + week`."""
+    """Return the names of the columns in a date such as `year + week`."""
     return [part.strip() for part in name.split("+")]
 
 
 def find_date_parts(table: Table, *units: str) -> str | None:
-    """The name for a year's column with that of the first of these units, `week` or `month`, that is there."""
+    """Return a name such as `year + week`, with the first of these units that has a column."""
     found: dict[str | None, str] = {}
     for name, column in table.cells.items():
         is_part = [bool(_NUMBER.fullmatch(text) or month_number(text)) for text in column.texts[:60] if text]
@@ -37,7 +37,7 @@ def find_date_parts(table: Table, *units: str) -> str | None:
 
 
 def with_joined_date(table: Table, name: str, period: str | None = None) -> Table:
-    """The table with one column `name` in place of its parts. Weeks are numbered as in ISO 8601."""
+    """Return the table with one column `name` in place of its parts. Weeks are numbered as in ISO 8601."""
     if table.find(name) or len(parts := date_parts(name)) == 1:
         return table
     table.require(*parts)
@@ -71,7 +71,7 @@ def _role(header: str, texts: Sequence[str], period: str | None) -> str | None:
 
 
 def _joined(cells: dict[str | None, str]) -> str:
-    """Cells that make no date stay as they are, so that a total is known and a message can quote them."""
+    """Join the parts into a date. Cells that make none stay, so that a total is known and a message can quote them."""
     numbers = {role: int(found[1]) for role, text in cells.items() if (found := _NUMBER.fullmatch(text))}
     if month := month_number(cells.get("month", "")):
         numbers["month"] = month

@@ -177,7 +177,7 @@ def _evenness(days: Iterable[date]) -> float:
 
 
 def _swapped_by_a_spreadsheet(read: dict[str, _Readings]) -> dict[str, str]:
-    """A spreadsheet in the wrong locale converts 03/04/2025 wrongly and leaves 13/04/2025 as text."""
+    """Return faults for dates that a spreadsheet in the wrong locale converted, as it does 03/04 but not 13/04."""
     converted = {text: each["ymd"] for text, each in read.items() if each and re.match(r"\d{4}-", text)}
     left = [day for text, each in read.items() if text not in converted for day in list(each.values())[:1]]
     if len(converted) < 3 or not left or min(day.day for day in left) <= 12:

@@ -131,8 +131,9 @@ def _read_body(
     order = np.argsort(numbers, kind="stable") if padded else None
 
     def column(position: int) -> Column:
-        extra = pa.array([row[position] for row in padded.values()], pa.string()).dictionary_encode()
-        coded = pa.chunked_array([*even[str(position)].chunks, extra], _CODED_TEXT)
+        read = even[str(position)]
+        extra = pa.array([row[position] for row in padded.values()], read.type)
+        coded = pc.dictionary_encode(pa.chunked_array([*read.chunks, extra]))
         cells = Column.of_text(_unquote(coded.combine_chunks()))
         return cells if order is None else cells.take(order)
 
@@ -146,7 +147,7 @@ def _read_rows(path: Path, layout: _Layout, positions: Iterable[int]) -> tuple[p
     uneven: dict[int, str] = {}
     skipped = layout.lines[layout.header.index]
     # The last column is always read, since an open quote there would swallow the rest of the file unseen.
-    types = {str(layout.width - 1): pa.string()} | {str(i): _CODED_TEXT for i in positions}
+    types = {str(layout.width - 1): pa.string()} | {str(i): _cell_type(layout, i) for i in positions}
 
     def set_aside(row: arrow_csv.InvalidRow) -> str:
         uneven[row.number - skipped + layout.header.index + 1] = row.text
@@ -176,12 +177,18 @@ def _read_rows(path: Path, layout: _Layout, positions: Iterable[int]) -> tuple[p
     return read(carefully=True), uneven
 
 
+def _cell_type(layout: _Layout, position: int) -> pa.DataType:
+    """Return the type to read a column as. Coding labels by block saves memory, but costs time with figures."""
+    first = [row[position] for row in layout.head[layout.header.index + 1 :][:20] if position < len(row)]
+    return pa.string() if looks_numeric(first) else _CODED_TEXT
+
+
 def _swallows_rows(cell: str, layout: _Layout) -> bool:
     return any(line.count(layout.delimiter) >= max(layout.width - 1, 1) for line in cell.splitlines()[1:])
 
 
 def _pad(uneven: dict[int, str], name: str, layout: _Layout) -> dict[int, list[str]]:
-    """Short rows are filled with blanks. A long row is refused, since its cells may have slipped."""
+    """Return the short rows filled with blanks. A long row is refused, since its cells may have slipped."""
     padded, problems = {}, []
     delimiter, width = layout.delimiter, layout.width
     for number, text in uneven.items():
@@ -204,12 +211,12 @@ def _pad(uneven: dict[int, str], name: str, layout: _Layout) -> dict[int, list[s
 
 
 def _is_captioned_sum(row: list[str], width: int) -> bool:
-    """Google Analytics writes its totals under blank labels, with a caption after the last column."""
+    """Return whether the row is a total as Google Analytics writes it, with a caption after the last column."""
     figures = all(looks_numeric([cell]) for cell in row[:width] if cell.strip())
     return len(row) == width + 1 and not row[0].strip() and figures and not looks_numeric(row[width:])
 
 
 def _unquote(cells: pa.DictionaryArray) -> pa.DictionaryArray:
-    """Arrow keeps the quotes of a cell that follows a separator and a space."""
+    """Remove the quotes that Arrow keeps on a cell that follows a separator and a space."""
     bare = pc.replace_substring_regex(cells.dictionary, r'^ +"(.*)" *$', r"\1")
     return pa.DictionaryArray.from_arrays(cells.indices, bare, safe=False)

@@ -10,32 +10,32 @@ _SEPARATORS = re.compile(r"[\s_.\-]+")
 
 
 def unescaped(text: str) -> str:
-    """Without the apostrophe that keeps a spreadsheet from running a CSV cell as a formula."""
+    """Remove the apostrophe that keeps a spreadsheet from running a CSV cell as a formula."""
     return _ESCAPE.sub("", text)
 
 
 def tidy(text: str) -> str:
-    """The text as a person sees it: composed accents, no padding and nothing invisible."""
+    """Return the text as a person sees it: composed accents, no padding and nothing invisible."""
     return unicodedata.normalize("NFC", unescaped(_INVISIBLE.sub("", text))).strip()
 
 
 def fold(text: str) -> str:
-    """Equal for texts that differ only in case, width or white space."""
+    """Return a key that is equal for texts that differ only in case, width or white space."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def name_key(text: str) -> str:
-    """Equal for `Week Start`, `week_start` and `weekStart`."""
+    """Return a key that is equal for `Week Start`, `week_start` and `weekStart`."""
     return _SEPARATORS.sub("", fold(text))
 
 
 def words(text: str) -> str:
-    """`week start` for `Week-Start` or `weekStart`."""
+    """Return the text's words in lower case: `week start` for `Week-Start` or `weekStart`."""
     return " ".join(re.findall(r"[^\W_]+", fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text))))
 
 
 def closest_spellings(name: str, names: Iterable[str]) -> list[str]:
-    """Those of `names` that spell `name`, under the strictest comparison that finds any."""
+    """Return those of `names` that spell `name`, under the strictest comparison that finds any."""
     names = list(names)
     for key in (tidy, fold, name_key):
         wanted = key(name)

@@ -18,6 +18,7 @@ LARGEST = 1e18
 
 _PLAIN = r"^-?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 _POINT_OR_THOUSANDS = r"^-?[1-9]\d{0,2}\.\d{3}$"
+_SIMPLE = re.compile(r"[0-9]+(\.[0-9]+)?")
 _CURRENCY = re.compile(CURRENCY_SIGN, re.IGNORECASE)
 _SIGNED = re.compile(r"\((?P<bracketed>.+)\)|-(?P<led>.+)|(?P<trailed>.+)-|\+?(?P<positive>.+)")
 _BY_MARK = {
@@ -41,7 +42,7 @@ class _Number(NamedTuple):
 
 
 def parse_numbers(table: Table, name: str, *, decimal: str | None = None) -> Parsed:
-    """Floats, with NaN for a blank. `decimal` settles values such as 1.234 where the file cannot."""
+    """Parse floats, with NaN for a blank. `decimal` settles values such as 1.234 where the file cannot."""
     column = table.column(name)
     values, has_plain_point = _plain_values(column)
     rest = np.flatnonzero(np.isnan(values))
@@ -86,7 +87,9 @@ def looks_numeric(texts: Sequence[str]) -> bool:
 
 @lru_cache(2**16)  # The files of a glob repeat one another's values.
 def _vote(text: str) -> int:
-    return 0 if _is_missing(text) else 1 if _read(text).readings else -1
+    if _is_missing(text):
+        return 0
+    return 1 if _SIMPLE.fullmatch(text) or _read(text).readings else -1
 
 
 def _plain_values(column: Column) -> tuple[np.ndarray, bool]:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -90,8 +91,14 @@ class Column:
         return Column(self.distinct.take(order), codes, self.stored[order])
 
 
+def file_slices(file_of: NDArray[np.int16]) -> dict[int, slice]:
+    """Return where the rows of each file lie, by the file's index. Rows are in the order of their files."""
+    edges = np.searchsorted(file_of, np.arange(file_of.max(initial=0) + 2, dtype=file_of.dtype)).tolist()
+    return {file: slice(start, stop) for file, (start, stop) in enumerate(pairwise(edges)) if start < stop}
+
+
 def _coded(values: pa.Array | NDArray[Any]) -> NDArray[np.int32]:
-    """Equal for equal values, and numbered in order of first appearance."""
+    """Return a code for each value, numbered in order of first appearance."""
     return np.asarray(pc.dictionary_encode(values).indices)
 
 

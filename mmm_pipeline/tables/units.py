@@ -41,7 +41,7 @@ class Unit:
 
 
 def same_currency(one: str, other: str) -> bool:
-    """Whether they can be: `$` is USD or CAD, but USD is not CAD. An unstated currency can be any."""
+    """Return whether they can be one currency: `$` is USD or CAD, and an unstated currency can be any."""
     return not (one and other) or bool(_codes(one) & _codes(other))
 
 
@@ -68,7 +68,7 @@ def without_unit(header: str) -> str:
 
 
 def _unit(header: str) -> re.Match[str] | None:
-    """A last letter or two outside brackets, as in `channel_k` or `sales_kr`, are part of the name."""
+    """Return the unit in the text. Letters outside brackets, as in `channel_k` or `sales_kr`, are part of the name."""
     found = _UNIT.search(unicodedata.normalize("NFKC", header))
     is_name = (
         found and len(found[1]) <= 2 and found[1].isalpha() and found[1].isascii() and found[0][-1].isalpha()

@@ -112,7 +112,7 @@ ADVERTISING = r"media|marketing|ads?|advertising|paid|channels|werbung|publicida
 
 @lru_cache(2**14)
 def plain(text: str) -> str:
-    """`cout total` for `Coût_Total`."""
+    """Return the text's words without accents: `cout total` for `Coût_Total`."""
     bare = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", text))
     return words(unicodedata.normalize("NFC", bare))
 
@@ -141,5 +141,5 @@ def first_named(choices: str, headers: Iterable[str]) -> str | None:
 
 
 def is_called_total(label: str) -> bool:
-    """True of `Grand total` and `Total: Search`, but not of `Total Video`, which may be a name."""
+    """Return whether it is like `Grand total` or `Total: Search`, and unlike `Total Video`, which may be a name."""
     return re.fullmatch(TOTAL, plain(re.split(r":|：| [-–] ", label)[0])) is not None  # noqa: RUF001

@@ -47,7 +47,7 @@ def _length(element: Element) -> int:
 
 
 def _shared_text(book: ZipFile, size: int) -> int:
-    """Excel stores each text once, and the reader copies it into every cell that refers to it."""
+    """Count the characters of Excel's shared texts, which the reader copies into every cell that refers to them."""
     parts = book.namelist()
     strings = [part for part in parts if part.lower().endswith("sharedstrings.xml")]
     lengths = [_length(text) for part in strings for text in _elements(book, part, "si")]
@@ -62,7 +62,7 @@ def _shared_text(book: ZipFile, size: int) -> int:
 
 
 def _repeated_text(book: ZipFile) -> int:
-    """OpenDocument stores a run of equal rows or cells once."""
+    """Count the characters of an OpenDocument file, which stores a run of equal rows or cells once."""
 
     def times(element: Element, what: str) -> int:
         return int(element.get(f"{_ODF_TABLE}number-{what}-repeated", 1))
