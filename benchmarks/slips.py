@@ -1,62 +1,92 @@
-"""Whether the gate holds planted slips, and lets honest data through. Every case is a whole run from files.
+"""Whether the gate holds planted slips, and lets honest data through.
 
     python -m benchmarks.slips planted|honest|retailer [--first-seed N] [--businesses N]
 
-Nobody releases a held run, so one false alarm counts for as many weeks as it lasts. The backtests and MLflow
-are off, since they hold no run. The gate was tuned on seeds below 1000.
+The retailer is a real `mmm backfill`. A simulated case goes from its files through the reader, the fits and the gate's
+checks, and leaves out what cannot hold a run, such as the report. Nobody releases an honest run that is held, so a false
+alarm counts for as many weeks as it lasts. The gate was tuned on seeds below 2000.
 """
 
 import argparse
-import shutil
+import subprocess
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import replace
-from datetime import timedelta
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import yaml
 
+from mmm_pipeline.analysis import gate
+from mmm_pipeline.analysis.audit import audit_findings
+from mmm_pipeline.analysis.changes import Basis, Solved, changes_findings
+from mmm_pipeline.analysis.plan import make_plan
 from mmm_pipeline.config import load_project
 from mmm_pipeline.errors import InputError
-from mmm_pipeline.operations import manual
+from mmm_pipeline.inputs import read_inputs, settings_to_fit
+from mmm_pipeline.model import fit_model
+from mmm_pipeline.results import causes_first
+from mmm_pipeline.runs import decisions
+from mmm_pipeline.screening import Context
 from mmm_pipeline.simulate import WORLDS, simulate
 from mmm_pipeline.simulate.project import project_files
-from mmm_pipeline.stages import open_refit, run_all
 
-from .deployment import isolate
+from .deployment import MMM, isolate
 from .planted import plant
 
 RETAILER = Path(__file__).resolve().parents[2] / "shared" / "data" / "mmm_stan" / "data.csv"
-LEAN = {"model": {"validation": {"origins": 0, "specifications": False}}, "tracking": {"mlflow": False}}
 SLIPS_A_BUSINESS, HONEST_WEEKS = 8, 8
 ROAS_MOVE, BUDGET_MOVE = 0.2, 0.04
 
 
-def refit(folder, as_of=None):
-    with open_refit(load_project(folder), as_of) as opened:
-        return run_all(opened)
+@dataclass
+class Judged:
+    """A run. `why` is the first reason for which it is held, if any."""
+
+    solved: Solved
+    suspects: pd.DataFrame
+    why: str
 
 
-def export_and_refit(folder, business, panel, anchors):
+def export(folder, business, panel, anchors):
     for name, text in project_files(replace(business, panel=panel), anchors).items():
-        if name == "mmm.yaml":
-            text += yaml.safe_dump(LEAN)
-        elif name == "data/spend.csv":  # Spend that a slip has blanked has no row.
+        if name == "data/spend.csv":  # Spend that a slip has blanked has no row.
             text = "".join(line for line in text.splitlines(keepends=True) if not line.endswith(",\n"))
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text, encoding="utf-8")
-    return refit(folder)
+    return load_project(folder)
 
 
-def first_reason(outcome):
-    return outcome.run.table("checks").iloc[0]["detail"] if outcome.held else ""
+def judge(project, published=None):
+    """The checks that cost further fits are made only while no other has failed."""
+    before = published and published.solved.basis
+    inputs = read_inputs(project, before.anchors if before else ())
+    panel, ledger = inputs.reading.panel, inputs.ledger
+    settings = settings_to_fit(project, panel, ledger)
+    fit = fit_model(panel, settings.model, ledger.live, calibrated=True)
+    planned = pd.Series(make_plan(fit, settings.plan).planned, list(panel.channels))
+    solved = Solved(Basis(panel, ledger.live, settings, ""), fit, planned)
+    trusted = before and gate.Published(
+        before.panel, before.settings, published.suspects, bool(published.why)
+    )
+    weeks = gate.weeks_findings(fit, settings, Context.of(inputs.reading, ledger.table), trusted)
+    checks = [*weeks.checks, *ledger.checks, gate.convergence_check(fit, fit)]
+    checks.append(gate.baseline_check(fit.baseline_draws(), settings.gate))
+    if ledger.unconfirmed and not first_reason(checks):
+        audit = audit_findings(fit, fit_model(panel, settings.model, calibrated=False), settings).tables
+        checks.append(
+            gate.anchor_scale_check(
+                audit["anchor_audit"], ledger.unconfirmed, before.anchors if before else ()
+            )
+        )
+    if published and not first_reason(checks):
+        checks += changes_findings(published.solved, solved).checks
+    return Judged(solved, weeks.tables["suspects"], first_reason(checks))
 
 
-def advice(run):
-    roas = run.table("roas").query("model == 'calibrated'").set_index("channel")["roas"]
-    return roas, run.table("plan").set_index("channel")["planned_spend"]
+def first_reason(checks):
+    return next((check.detail for check in causes_first(checks) if check.status == "fail"), "")
 
 
 def planted(world, seed, scratch):
@@ -65,41 +95,43 @@ def planted(world, seed, scratch):
     panel, new = business.panel, int(rng.integers(1, 7))
     earlier = panel.select_weeks(slice(-new))
     anchors = tuple(rng.permutation(business.tests(int(rng.integers(1, 5)))))
-    clean = export_and_refit(scratch / "clean", business, panel, anchors)
-    if clean.held:  # Every slip would be held with it, for no credit to the gate.
-        return [{"world": world, "seed": seed, "kind": "none", "result": "held", "why": first_reason(clean)}]
+    clean = judge(export(scratch, business, panel, anchors))
+    if clean.why:  # Every slip would be held with it, for no credit to the gate.
+        return [{"world": world, "seed": seed, "kind": "none", "result": "held", "why": clean.why}]
     known = [anchor for anchor in anchors[:-1] if anchor.last_read <= earlier.last_day]
-    if export_and_refit(scratch / "published", business, earlier, known).held:
-        manual.release(load_project(scratch / "published"), None, "It is honest.", print)
-    roas, plan = advice(clean.run)
-    rows = []
-    for number in range(SLIPS_A_BUSINESS):
-        later, folder = number % 2 == 1, scratch / str(number)
-        if later:
-            shutil.copytree(scratch / "published", folder, symlinks=True)
+    published, rows = judge(export(scratch, business, earlier, known)), []
+    for later in (False, True) * (SLIPS_A_BUSINESS // 2):
         kind, slipped = plant(rng, panel, anchors, new if later else None)
         row = {"world": world, "seed": seed, "later": later, "kind": kind, "about": slipped.about}
         try:
-            outcome = export_and_refit(folder, business, slipped.panel, slipped.anchors)
+            run = judge(
+                export(scratch, business, slipped.panel, slipped.anchors), published if later else None
+            )
+            rows.append(row | effect(run, clean.solved))
         except InputError as error:
             rows.append(row | {"result": "refused", "matters": True, "why": str(error)})
-            continue
-        # Where the reader has left the spoilt weeks out, the run is the honest one of an earlier week.
-        fitted, whole = outcome.run.panel(), clean.run.panel()
-        left_out = (
-            not outcome.held
-            and len(fitted.weeks) < len(whole.weeks)
-            and fitted.fingerprint == whole.select_weeks(slice(len(fitted.weeks))).fingerprint
-        )
-        own_roas, own_plan = advice(outcome.run)
-        roas_move = (own_roas / roas - 1).abs().max()
-        budget_move = own_plan.sub(plan, fill_value=0).abs().sum() / plan.sum()
-        matters = roas_move >= ROAS_MOVE or budget_move >= BUDGET_MOVE
-        moves = {"roas_move": roas_move, "budget_move": budget_move, "matters": matters}
-        rows.append(
-            row | moves | {"result": "harmless" if left_out else outcome.action, "why": first_reason(outcome)}
-        )
     return rows
+
+
+def effect(run, clean):
+    roas_move = (run.solved.roas / clean.roas - 1).abs().max()
+    budget_move = (
+        run.solved.planned_spend.sub(clean.planned_spend, fill_value=0).abs().sum()
+        / clean.planned_spend.sum()
+    )
+    fitted, whole = run.solved.basis.panel, clean.basis.panel
+    # Where the reader has left the spoilt weeks out, the run is the honest one of an earlier week.
+    left_out = (
+        len(fitted.weeks) < len(whole.weeks)
+        and fitted.fingerprint == whole.select_weeks(slice(len(fitted.weeks))).fingerprint
+    )
+    return {
+        "roas_move": roas_move,
+        "budget_move": budget_move,
+        "matters": bool(roas_move >= ROAS_MOVE or budget_move >= BUDGET_MOVE),
+        "result": "held" if run.why else "harmless" if left_out else "published",
+        "why": run.why,
+    }
 
 
 def with_launch(business, channel, week):
@@ -127,28 +159,35 @@ def honest(world, seed, scratch):
             if all(name not in a.channels for a in anchors)
         ]
         business = with_launch(business, rng.choice(untested), count - int(rng.integers(2, 2 * HONEST_WEEKS)))
-    rows = []
+    published, rows = None, []
     for week in range(HONEST_WEEKS + 1):
         panel = business.panel.select_weeks(slice(count - HONEST_WEEKS + week))
         known = anchors if 2 * week >= HONEST_WEEKS else anchors[:-1]
-        outcome = export_and_refit(scratch, business, panel, known)
+        run = judge(export(scratch, business, panel, known), published)
+        published = published if run.why else run
         row = {"world": world, "seed": seed, "launches": launches, "later": week > 0}
-        rows.append(row | {"held": outcome.held, "why": first_reason(outcome)})
+        rows.append(row | {"held": bool(run.why), "why": run.why})
     return rows
 
 
 def retailer(scratch):
-    """The last 52 weeks, as `mmm backfill` runs them."""
+    """The last 52 weeks. The backtests and MLflow are off, since they hold no run."""
     controls = ["me_*", "st_ct", "mrkdn_*", "va_*", "hldy_*", "seas_*"]
     source = {"file": str(RETAILER), "date": "wk_strt_dt"}
-    sources = {
+    settings = {
         "sales": source | {"outcome": "sales", "controls": controls},
         "spend": source | {"channels": "mdsp_*"},
+        "model": {"validation": {"origins": 0, "specifications": False}},
+        "tracking": {"mlflow": False},
     }
-    (scratch / "mmm.yaml").write_text(yaml.safe_dump(sources | LEAN))
-    for week in pd.to_datetime(pd.read_csv(RETAILER)["wk_strt_dt"]).dt.date.tail(52):
-        outcome = refit(scratch, week + timedelta(days=7))
-        yield {"week": week, "held": outcome.held, "why": first_reason(outcome)}
+    (scratch / "mmm.yaml").write_text(yaml.safe_dump(settings))
+    subprocess.run(
+        [MMM, "backfill", scratch, "--from", "2017-08-13", "--to", "2018-08-05"], capture_output=True
+    )
+    return [
+        {"later": True, "held": each.action == "held", "why": each.reason}
+        for each in decisions(load_project(scratch))
+    ]
 
 
 def in_scratch(job):
@@ -173,14 +212,14 @@ def report_planted(table):
 def report_honest(table):
     with pd.option_context("display.max_colwidth", 400):
         print(table[table["held"]].to_string())
-    for later, runs in table.groupby(table.get("later", lambda _: True)):
+    for later, runs in table.groupby("later"):
         print(f"{'Weekly refits' if later else 'First runs'} held: {runs['held'].sum()} of {len(runs)}")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
     parser.add_argument("study", choices=["planted", "honest", "retailer"])
-    parser.add_argument("--first-seed", type=int, default=1000)
+    parser.add_argument("--first-seed", type=int, default=2000)
     parser.add_argument("--businesses", type=int, default=4, help="in each world")
     parser.add_argument("--processes", type=int, default=2)
     options = parser.parse_args()

@@ -16,6 +16,7 @@ from .gaps import find_gaps
 from .series import Series, whole_series
 from .shifts import find_part_week, find_shift
 from .suspect import Suspect, mended
+from .swaps import find_swap
 
 _MOST_SHIFTS = 20
 _LEAST_SHARE = 0.01  # of the outcome or the budget, for a geo to be judged by itself
@@ -63,6 +64,10 @@ class _Search:
         ):
             found.append(part_week)
             panel = mended(panel, found)
+        usable = {name: ~self._skipped(Series("spend", name), panel) for name in panel.paid}
+        if swap := find_swap(Expectation(panel, self.settings.model), usable):
+            found.append(swap)
+            panel = mended(panel, [swap])
         while len(found) < _MOST_SHIFTS:
             expectation = Expectation(panel, self.settings.model)
             scored = [each for series in candidates if (each := self._shift(series, expectation))]
@@ -90,11 +95,15 @@ class _Search:
 
     def _shift(self, series: Series, expectation: Expectation) -> tuple[float, Suspect] | None:
         panel, regression = expectation.panel, expectation.of(series)
-        skipped = self._on_purpose(series, panel)
+        regression = replace(regression, logs=np.where(self._skipped(series, panel), np.nan, regression.logs))
+        return find_shift(series, regression, panel, self.settings.gate.max_week_ratio)
+
+    def _skipped(self, series: Series, panel: Panel) -> np.ndarray:
+        """(week,): the weeks whose level says nothing. A new channel takes some weeks to find its own."""
+        skipped = self._on_purpose(series, panel).copy()
         if series.measure == "spend" and (launch := int((series.of(panel) > 0).argmax())):
             skipped[launch : launch + _RAMP_WEEKS] = True
-        regression = replace(regression, logs=np.where(skipped, np.nan, regression.logs))
-        return find_shift(series, regression, panel, self.settings.gate.max_week_ratio)
+        return skipped
 
     def _on_purpose(self, series: Series, panel: Panel) -> np.ndarray:
         """(week,): the weeks in which the series was changed on purpose, and excluded weeks for what they leave out."""

@@ -18,6 +18,8 @@ _LEAST_FACTOR = {"spend": 1.7, "exposure": 5.0, "control": 5.0}
 _HEADROOM, _ABOVE_NEIGHBOURS = 1.3, {"outcome": 1.1, "spend": 1.4, "exposure": 2.0, "control": 2.0}
 # A series that is noisier than this often dips to next to nothing, which is far in logs.
 _STEADY_NOISE, _Z_PER_NOISE = 0.25, 20
+# The more of the budget a slip would move, the less evidence it takes to ask about it.
+_USUAL_STAKE, _Z2_PER_LOG_STAKE = 0.04, 2.5
 _PLAIN_SHARE = 0.6  # of a shift, that must show without the regression
 _FAR_ABOVE_PEAK = 3.0
 _LEAST_WEEKS = 8
@@ -36,11 +38,11 @@ def find_shift(
     whole = regression
     for _ in range(_MOST_STRETCHES):
         found = regression.strongest()
-        if found.z < ALARM_Z - 1:  # The shift itself inflates the noise, but not by more than that.
+        if found.z < ALARM_Z - 1.5:  # The shift itself inflates the noise, but not by more than that.
             return None
         # The stretches that were passed over stay in, as precedents for this one.
         shift, rest = whole.set_apart(found.weeks)
-        if _is_surprising(shift, rest, series, series.of(panel), least):
+        if _is_surprising(shift, rest, series, panel, least):
             suspect = _suspect(series, panel, shift)
             if suspect.could_matter(panel):
                 return shift.z, suspect
@@ -83,16 +85,31 @@ def find_part_week(expectation: Expectation, max_week_ratio: float) -> Suspect |
     return Suspect(outcome, day, day, finding, export_again(spend, panel.weeks[last]), mend)
 
 
-def _is_surprising(shift: Shift, rest: Regression, series: Series, values: Floats, least: float) -> bool:
+def _is_surprising(shift: Shift, rest: Regression, series: Series, panel: Panel, least: float) -> bool:
     """Against what the regression expects, and against the plain history too. `least` is the log of a factor."""
+    values = series.of(panel)
     own, others = values[shift.weeks], np.delete(values, shift.weeks)
     if shift.size > least and np.nanmedian(own[own > 0]) > _FAR_ABOVE_PEAK * np.nanmax(others):
         return True
     dips = _Z_PER_NOISE * max(rest.noise - _STEADY_NOISE, 0) * (shift.size < 0)
     alarm = np.sqrt(ALARM_Z**2 + INNER_PENALTY * (not rest.is_latest(shift)))
     needed = min(max(_HEADROOM * rest.largest_z(shift), alarm + dips), _CERTAIN_Z)
+    needed = np.sqrt(
+        needed**2 - _Z2_PER_LOG_STAKE * np.log(max(_stake(series, panel, shift) / _USUAL_STAKE, 1))
+    )
     unusual = abs(shift.size) - _in_other_years(shift, rest)
     return unusual > max(needed * shift.error, least) and _stands_out(series, values, shift)
+
+
+def _stake(series: Series, panel: Panel, shift: Shift) -> float:
+    """By how much of the last quarter's budget the shift would change the current plan, up to all of it."""
+    if series.measure != "spend":
+        return 0.0
+    shifted = series.of(panel)[max(shift.start, len(panel.weeks) - QUARTER) : shift.stop].sum()
+    excess = shifted * (1 - np.exp(-shift.size))
+    return min(
+        abs(excess) / max(panel.spend[-QUARTER:].sum() - excess, abs(excess), np.finfo(float).tiny), 1.0
+    )
 
 
 def _stands_out(series: Series, values: Floats, shift: Shift) -> bool:

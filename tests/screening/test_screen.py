@@ -131,6 +131,16 @@ def test_a_pause_that_sales_answered_is_believed():
     assert screen(paused, SETTINGS) and not screen(answered, SETTINGS)
 
 
+def test_two_columns_that_change_places_are_one_slip_and_a_jump_in_one_is_none():
+    sized = scaled(steady(), TV, ..., 1.6)
+    spend = sized.spend.copy()
+    spend[-7:, :, [0, 1]] = spend[-7:, :, [1, 0]]
+    (found,) = screen(swapped := replace(sized, spend=spend), SETTINGS)
+    assert "changed places" in found.finding and mended(swapped, [found]).fingerprint == sized.fingerprint
+    (found,) = screen(scaled(sized, TV, slice(-7, None), 0.35), SETTINGS)
+    assert "changed places" not in found.finding
+
+
 def test_a_part_week_is_one_slip_and_says_how_many_days_it_has():
     (found,) = screen(scaled(scaled(steady(), OUTCOME, -1, 3 / 7), ALL_SPEND, -1, 3 / 7), SETTINGS)
     assert "3 of its 7 days" in found.finding
