@@ -191,6 +191,7 @@ def many_ads(folder, monkeypatch):
     """Six ads a day, which count as a large source that takes several batches."""
     monkeypatch.setattr(database, "BATCH_CELLS", 1_000)
     monkeypatch.setattr(database_sums, "LARGE_ROWS", 500)
+    monkeypatch.setattr(database_sums, "date_step", lambda *_: 6)  # The last day is not among those searched.
     rng = np.random.default_rng(1)
     ads = pd.concat([folder.ads.assign(ad_id=folder.ads.index % 3 + first) for first in (100, 200)])
     ads = ads.assign(cost=rng.uniform(1, 90, len(ads)).round(2), views=rng.integers(1, 999, len(ads)))
@@ -221,6 +222,11 @@ def test_a_large_source_whose_date_has_several_columns_is_streamed(folder, sqlit
     pd.testing.assert_frame_equal(folder.table(spend=ADS | parts), folder.table(spend=folder.long | parts))
 
 
+def test_text_among_the_numbers_of_sqlite_is_not_summed_as_zero(folder, sqlite, many_ads):
+    sqlite.write(ads=many_ads).run("UPDATE ads SET cost = 'tbc' WHERE day = '2024-05-01' AND ad_id = 100")
+    assert '(2024-05-01, google), column "cost": "tbc" is not a number' in folder.refusal(spend=ADS)
+
+
 def with_daily_totals(ads, **labels):
     totals = (
         ads[ads.platform == "google"].groupby(["day", "platform"], as_index=False)[["cost", "views"]].sum()
@@ -242,6 +248,7 @@ HIDDEN_BY_SUMS = {
     "forecast": lambda ads: with_last_row(ads.assign(kind="actual"), kind="forecast"),
     "currencies": lambda ads: with_last_row(ads.assign(currency="EUR"), currency="USD"),
     "negative exposure": lambda ads: with_last_row(ads, ad_id=1, views=-1),
+    "respelt date": lambda ads: with_last_row(ads, day="2024-05-19 00:00"),
     "undated": lambda ads: with_last_row(ads, day=None),
     "text": lambda ads: with_last_row(ads.astype({"cost": str}), ad_id=1, cost="1,234.50"),
 }
