@@ -2,9 +2,9 @@
 
     python -m benchmarks.slips planted|honest|retailer [--first-seed N] [--businesses N]
 
-The retailer is a real `mmm backfill`. A simulated case goes from its files through the reader, the fits and the gate's
-checks, and leaves out what cannot hold a run, such as the report. Nobody releases an honest run that is held, so a false
-alarm counts for as many weeks as it lasts. The gate was tuned on seeds below 2000.
+The retailer is a real `mmm backfill`. A simulated case goes from its files through the reader, the fits and the
+gate's checks, and leaves out what cannot hold a run, such as the report. Nobody releases an honest run that is
+held, so a false alarm counts for as many weeks as it lasts. The gate was tuned on seeds below 2000.
 """
 
 import argparse

@@ -65,7 +65,7 @@ def test_part_weeks_count_in_proportion(shop, tv_tested):
 
 def test_a_cpa_keeps_its_own_scale(shop, untested):
     """The posterior is the untested one times a normal density in CPA, and not times one in its inverse."""
-    fit = shop.fit(shop.test(metric="cpa", estimate=0.5, se=0.2))
+    fit = shop.fit(shop.test(metric="cpa", confirmed="yes", estimate=0.5, se=0.2))
     before = untested.predict_anchors(fit.anchors)[:, 0]
     on_cpa = np.average(before, weights=np.exp(-0.5 * ((before - 0.5) / 0.2) ** 2))
     inverted = np.average(before, weights=np.exp(-0.5 * ((1 / before - 2) / 0.8) ** 2))
