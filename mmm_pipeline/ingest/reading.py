@@ -28,6 +28,7 @@ from .roles import check_columns, check_figures
 from .rows import SourceRows, read_rows
 from .sales import load_sales, weekly_outcome
 from .spend import weekly_media
+from .spend_details import SpendDetails
 from .weeks import excluded_weeks, exclusion_notices, modelled_weeks
 from .wording import each
 
@@ -47,6 +48,12 @@ class Reading:
         """Whether the data can support a model: one check for each name in `READINESS_CHECKS`."""
         unmapped = {each.rows.name: each.unmapped for each in self.weekly if isinstance(each, LoadedSpend)}
         return readiness_checks(self.panel, self.settings, unmapped)
+
+    @property
+    def spend_details(self) -> list[SpendDetails]:
+        """What each spend source shows that the panel no longer does."""
+        media = [loaded for loaded in self.weekly if isinstance(loaded, LoadedSpend)]
+        return [SpendDetails.of(loaded, self.weekly[loaded], self.weeks) for loaded in media]
 
     @property
     def sources(self) -> pd.DataFrame:

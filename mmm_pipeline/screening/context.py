@@ -4,13 +4,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Self
 
-import numpy as np
 import pandas as pd
 
-from ..ingest import Reading
-from ..ingest.channels import LoadedSpend
-from ..ingest.periods import WeekParts
-from ..ingest.rows import Fate
+from ..ingest import Reading, SpendDetails
 from ..ledger import split_names
 from ..panel import Panel
 from ..tables import fold
@@ -38,15 +34,15 @@ class Context:
     def of(cls, reading: Reading, anchors: pd.DataFrame) -> Self:
         """`anchors` is the ledger's table."""
         panel = reading.panel
-        sources = [loaded for loaded in reading.weekly if isinstance(loaded, LoadedSpend)]
+        sources = reading.spend_details
         spelling = {fold(name): name for name in panel.channels}
         declared: dict[str, Mask] = {}
         for name, weeks in [
             *_tested(anchors, panel),
-            *(each for own in sources for each in _ended(own, reading)),
+            *(each for own in sources for each in own.ended.items()),
         ]:
             declared[spelling[fold(name)]] = weeks | declared.get(spelling[fold(name)], False)
-        absent = {spelling[fold(name)]: weeks for own in sources for name, weeks in _absent(own, reading)}
+        absent = {spelling[fold(name)]: weeks for own in sources for name, weeks in own.absent.items()}
         return cls(declared, absent, tuple(each for own in sources for each in _unmapped(own, panel)))
 
 
@@ -58,38 +54,16 @@ def _tested(anchors: pd.DataFrame, panel: Panel) -> Iterator[tuple[str, Mask]]:
         yield from ((name, weeks) for name in split_names(str(row.channel), panel.channels)[0])
 
 
-def _ended(media: LoadedSpend, reading: Reading) -> Iterator[tuple[str, Mask]]:
-    source = media.source
-    for (_, name), values in reading.weekly[media].items():
-        if source.ended is True or source.end or fold(name) in map(fold, source.ended or ()):
-            # The last week with spend may be a part of one.
-            yield name, np.cumsum(np.count_nonzero(values, axis=1)[::-1] > 0)[::-1] <= 1
-
-
-def _absent(media: LoadedSpend, reading: Reading) -> Iterator[tuple[str, Mask]]:
-    if media.source.missing == "zero":
-        return
-    parts = WeekParts.between(media.rows.periods, reading.weeks)
-    for name, cells in media.of_kind("spend").items():
-        written, spent = (
-            parts.weeks_touching(cells.has_figure),
-            reading.weekly[media]["spend", name].any(axis=1),
-        )
-        absent = ~written & np.logical_or.accumulate(spent)
-        if (written & ~spent & np.logical_or.accumulate(spent)).sum() >= 3 and absent.any():
-            yield name, absent
-
-
-def _unmapped(media: LoadedSpend, panel: Panel) -> Iterator[Suspect]:
-    rows, spend = media.rows, np.nan_to_num(media.measures[0].values)
+def _unmapped(source: SpendDetails, panel: Panel) -> Iterator[Suspect]:
     for weeks in (slice(-QUARTER, None), slice(None)):
-        first, last = (np.datetime64(day) for day in (panel.weeks[weeks][0].date(), panel.last_day))
-        stray = (rows.fate == Fate.UNMAPPED) & (rows.day >= first) & (rows.day <= last)
-        if (amount := spend[stray].sum()) > _OF_BUDGET * panel.spend[weeks].sum():
-            column = rows.table.column(media.source.channel_column or "").take(stray)
-            label = column.texts[np.bincount(column.codes, spend[stray]).argmax()]
+        first = panel.weeks[weeks][0].date()
+        stray = source.unmapped[
+            source.unmapped["day"].between(pd.Timestamp(first), pd.Timestamp(panel.last_day))
+        ]
+        if (amount := stray["spend"].sum()) > _OF_BUDGET * panel.spend[weeks].sum():
+            label = str(stray.groupby("label")["spend"].sum().idxmax())
             finding = (
-                f"A campaign seems to be new or renamed: {rows.name} has a spend of {amount:,.0f} since {first} "
+                f"A campaign seems to be new or renamed: {source.name} has a spend of {amount:,.0f} since {first} "
                 f'that belongs to no channel, most of all under "{label}".'
             )
             remedy = "List it under a channel in mmm.yaml, or leave it out with where_not."
