@@ -8,7 +8,7 @@ import numpy as np
 
 from ..config import Settings
 from ..ingest.wording import amount
-from ..panel import Panel
+from ..panel import Floats, Panel
 from .columns import find_running_total
 from .screen import screen
 from .series import Series, whole_series
@@ -18,6 +18,7 @@ from .wording import period, times
 # Late orders and invoices fill in the newest weeks, which are judged like new ones.
 _SETTLING_WEEKS = 2
 _CHANGED = 0.05
+_NEW_UNIT = 1.5
 _OF_BUDGET = 0.02
 _OF_HISTORY = 0.1
 _PERIOD_SETTINGS = {"week_start", "start", "end", "window_weeks"}
@@ -98,15 +99,26 @@ def _restated(series: Series, panel: Panel, trusted: Panel) -> Suspect | None:
     )
     suspect = Suspect.of(series, panel, slice(None), finding, "Export it again as before.", None)
 
-    # A column that has a new unit up to the last settled week goes on in it.
     later = panel.weeks > settled[-1]
-    if was * became > 0 and changed[~later & now.any(axis=(1, 2))][-QUARTER:].all():
+    if (
+        was * became > 0
+        and _goes_on(now[changed][-QUARTER:], old[changed][-QUARTER:], now[later])
+        and weeks[-1] >= settled[-QUARTER:][0]
+    ):
         old[later], changed = now[later] * was / became, changed | later
 
     def mend(given: Panel) -> Panel:
         return series.with_cells(given, np.where(changed[:, None, None], old, series.cells(given)))
 
     return replace(suspect, first=weeks[0].date(), last=weeks[-1].date(), mend=mend)
+
+
+def _goes_on(new: Floats, old: Floats, later: Floats) -> bool:
+    """Whether the weeks after a restatement are in its new unit too, and so are the same slip."""
+    if not all((each > 0).any() for each in (new, old, later)):
+        return False
+    in_new, in_old, level = (np.log(each[each > 0]).mean() for each in (new, old, later))
+    return bool(abs(in_new - in_old) > np.log(_NEW_UNIT) and abs(level - in_new) < abs(level - in_old))
 
 
 def _lost_weeks(panel: Panel, trusted: Panel) -> Iterator[Suspect]:

@@ -25,7 +25,8 @@ _FAR_ABOVE_PEAK = 3.0
 _LEAST_WEEKS = 8
 _MOST_STRETCHES = 6
 _SEASONAL_Z = 2.5
-_PART_WEEK_Z = 3.5
+# Spend that falls short too is further evidence, so less of a shortfall will do, as in five days of seven.
+_PART_WEEK_Z, _PART_WEEK_SHARE = 3.5, 0.7
 
 
 def find_shift(
@@ -63,7 +64,7 @@ def find_part_week(expectation: Expectation, max_week_ratio: float) -> Suspect |
     (sold, rest), (spent, _) = (each.set_apart(last) for each in regressions)
     shortfall = -sold.size - _in_other_years(sold, rest)
     if not (
-        shortfall > max(np.log(max_week_ratio), _PART_WEEK_Z * sold.error)
+        shortfall > max(_PART_WEEK_SHARE * np.log(max_week_ratio), _PART_WEEK_Z * sold.error)
         and spent.size < sold.size / 2
         and abs(spent.size - sold.size) < 3 * np.hypot(spent.error, sold.error)
     ):

@@ -60,7 +60,9 @@ def test_tests_that_disagree_raise_the_alarm_whatever_their_metrics(shop, naive)
     true = shop.test(first=60)
     cpa = true["spend"] / true["estimate"]
     fit = shop.fit(
-        shop.test(), true | {"metric": "cpa", "estimate": 3 * cpa, "se": 0.3 * cpa}, shop.test("search")
+        shop.test(),
+        true | {"metric": "cpa", "estimate": 3 * cpa, "se": 0.3 * cpa, "confirmed": "yes"},
+        shop.test("search"),
     )
     findings = audit_findings(fit, naive, shop.settings)
     assert findings.tables["anchor_conflicts"][["first", "second"]].to_numpy().tolist() == [

@@ -141,9 +141,10 @@ def test_two_columns_that_change_places_are_one_slip_and_a_jump_in_one_is_none()
     assert "changed places" not in found.finding
 
 
-def test_a_part_week_is_one_slip_and_says_how_many_days_it_has():
-    (found,) = screen(scaled(scaled(steady(), OUTCOME, -1, 3 / 7), ALL_SPEND, -1, 3 / 7), SETTINGS)
-    assert "3 of its 7 days" in found.finding
+@pytest.mark.parametrize("days", [1, 3, 5])
+def test_a_part_week_is_one_slip_and_says_how_many_days_it_has(days):
+    (found,) = screen(scaled(scaled(steady(), OUTCOME, -1, days / 7), ALL_SPEND, -1, days / 7), SETTINGS)
+    assert f"{days} of its 7 days" in found.finding
 
 
 @pytest.mark.parametrize("series", [TV, OUTCOME])
@@ -235,6 +236,7 @@ def without_tv(panel):
     [
         (scaled(steady(), TV, ..., 1.25), "restated"),
         (scaled(steady(), TV, ..., 0.001), "unit or currency"),
+        (scaled(steady(), TV, slice(-8, None), 0.001), "unit or currency"),
         (scaled(steady(), TV, slice(40), 0), "Rows seem to be missing"),
         (scaled(steady(), OUTCOME, slice(60, 70), 2), "count twice"),
         (TV.replaced(steady(), np.roll(TV.of(steady()), 1)), "slid to other weeks"),
