@@ -7,7 +7,7 @@ import numpy as np
 
 from ..config import Settings
 from ..model.gaps import on_file
-from ..panel import Floats, Panel
+from ..panel import Panel
 from .columns import find_running_total, find_wrong_units
 from .context import Context
 from .controls import find_mediators
@@ -21,6 +21,7 @@ from .swaps import find_swap
 _MOST_SHIFTS = 20
 _LEAST_SHARE = 0.01  # of the outcome or the budget, for a geo to be judged by itself
 _RAMP_WEEKS = 6
+_BEYOND_ANY_TEST = 20  # times the series' peak
 # The outcome vouches for the spend where mending it would cost the outcome's regression this much log evidence.
 _VOUCHED = 5.0
 
@@ -31,19 +32,12 @@ def screen(panel: Panel, settings: Settings, context: Context | None = None) -> 
     found = [each for series in whole_series(panel) if (each := find_running_total(series, panel))]
     cumulative = {each.series for each in found}
     candidates = [series for series in _every_series(panel) if replace(series, geo=None) not in cumulative]
-    for series in candidates:
-        absent = (
-            search.context.absent.get(series.name or "") if series == Series("spend", series.name) else None
-        )
-        for gap in find_gaps(series, panel, search.gaps_in(series, panel), absent):
-            ongoing = gap.last == panel.weeks[-1].date()
-            if gap.could_matter(panel) and (ongoing or not search.is_vouched(gap, panel)):
-                found.append(gap)
-                panel = mended(panel, [gap])
+    gaps = search.gaps(panel, candidates)
+    panel = mended(panel, gaps)
     shifts = search.shifts(panel, candidates)
     panel = mended(panel, shifts)
     units = [each for each in find_wrong_units(panel, settings) if each.series not in cumulative]
-    return [*search.context.unmapped, *found, *shifts, *units, *find_mediators(panel)]
+    return [*search.context.unmapped, *found, *gaps, *shifts, *units, *find_mediators(panel)]
 
 
 @dataclass(frozen=True)
@@ -51,17 +45,25 @@ class _Search:
     settings: Settings
     context: Context
 
-    def gaps_in(self, series: Series, panel: Panel) -> Floats:
-        values = np.where(self._on_purpose(series, panel), np.nan, series.of(panel))
-        if series.measure == "exposure" and series.name in panel.paid:
-            return np.where(Series("spend", series.name).of(panel) > 0, values, np.nan)
-        return values
+    def gaps(self, panel: Panel, candidates: Sequence[Series]) -> list[Suspect]:
+        found = []
+        for series in candidates:
+            values = np.where(self._on_purpose(series, panel), np.nan, series.of(panel))
+            if series.measure == "exposure" and series.name in panel.paid:
+                values[Series("spend", series.name).of(panel) <= 0] = np.nan
+            is_channel = series.measure == "spend" and not series.geo
+            absent = self.context.absent.get(series.name or "") if is_channel else None
+            for gap in find_gaps(series, panel, values, absent):
+                ongoing = gap.last == panel.weeks[-1].date()
+                if gap.could_matter(panel) and (ongoing or not self.is_vouched(gap, panel)):
+                    found.append(gap)
+                    panel = mended(panel, [gap])
+        return found
 
     def shifts(self, panel: Panel, candidates: Sequence[Series]) -> list[Suspect]:
         found: list[Suspect] = []
-        if part_week := find_part_week(
-            Expectation(panel, self.settings.model), self.settings.gate.max_week_ratio
-        ):
+        expectation = Expectation(panel, self.settings.model)
+        if part_week := find_part_week(expectation, self.settings.gate.max_week_ratio):
             found.append(part_week)
             panel = mended(panel, found)
         usable = {name: ~self._skipped(Series("spend", name), panel) for name in panel.paid}
@@ -100,18 +102,19 @@ class _Search:
 
     def _skipped(self, series: Series, panel: Panel) -> np.ndarray:
         """(week,): the weeks whose level says nothing. A new channel takes some weeks to find its own."""
-        skipped = self._on_purpose(series, panel).copy()
-        if series.measure == "spend" and (launch := int((series.of(panel) > 0).argmax())):
+        values, skipped = series.of(panel), self._on_purpose(series, panel).copy()
+        if series.measure == "spend" and (launch := int((values > 0).argmax())):
             skipped[launch : launch + _RAMP_WEEKS] = True
-        return skipped
+        peak = np.nanmax(values[~skipped], initial=0) or np.inf
+        return skipped & ~(values > _BEYOND_ANY_TEST * peak)
 
     def _on_purpose(self, series: Series, panel: Panel) -> np.ndarray:
-        """(week,): the weeks in which the series was changed on purpose, and excluded weeks for what they leave out."""
-        weeks = panel.excluded if series.measure in ("outcome", "control") else ~on_file(panel)
-        for channel, declared in self.context.declared.items():
-            if series.measure in ("spend", "exposure") and series.name in (None, channel):
-                weeks |= declared
-        return weeks
+        """(week,): the weeks in which the series was changed on purpose, or is left out."""
+        if series.measure in ("outcome", "control"):
+            return panel.excluded
+        never = np.zeros(len(panel.weeks), bool)
+        names = [series.name] if series.name else panel.paid
+        return ~on_file(panel) | np.all([self.context.declared.get(name, never) for name in names], axis=0)
 
 
 def _precedence(series: Series) -> int:

@@ -117,6 +117,15 @@ def test_a_launch_a_declared_pause_and_a_change_that_the_plan_advises_are_not_su
     assert not screen(scaled(steady(), TV, slice(-13, None), 1.3), SETTINGS)
 
 
+def test_a_declared_change_hides_no_other_slip_in_its_weeks():
+    context = Context(declared={"tv": WEEKS >= 100})
+    ended = scaled(steady(), TV, slice(100, None), 0)
+    (found,) = screen(scaled(ended, ALL_SPEND, slice(-5, None), 10), SETTINGS, context)
+    assert found.series == ALL_SPEND
+    (found,) = screen(scaled(steady(), TV, slice(-5, None), 100), SETTINGS, context)
+    assert found.series == TV
+
+
 def test_a_peak_that_comes_every_year_or_is_a_named_event_is_not_suspect():
     assert not screen(scaled(steady(), OUTCOME, [-105, -54, -1], 4.5), SETTINGS)
     once = scaled(steady(), OUTCOME, -1, 2)
