@@ -6,7 +6,6 @@ loses nothing. Importing this package does not import MLflow: a child process do
 
 from .addresses import Addresses
 from .outbox import enqueue
-from .process import Logged
-from .tracker import Tracker
+from .process import Logged, Tracker
 
 __all__ = ["Addresses", "Logged", "Tracker", "enqueue"]

@@ -2,21 +2,32 @@
 
 import json
 import math
+import re
 from collections.abc import Iterator, Mapping
+from pathlib import Path
+from textwrap import shorten
 from typing import Any
 
 from mlflow.entities import Dataset, DatasetInput, InputTag
 
 from ..runs import StoredRun
+from ..runs.standing import Standing
 from .addresses import Addresses
 from .names import metric_labels
 
 _LONGEST_VALUE = 6000
+_COLOURS = {"naive": "#999999", "calibrated": "#0072b2"}
+_MARKDOWN = r"[\\`*_\[\]<>]"
 _CHANNEL_METRICS = ("roas", "roas_low", "roas_high", "marginal_roas", "contribution", "cpa", "ess")
 _MODEL_METRICS = {"diagnostics": "", "in_sample": "in_sample/", "backtests": "out_of_time/"}
 
 
-def tags(run: StoredRun, model: str, addresses: Addresses) -> dict[str, str]:
+def run_name(run: StoredRun, model: str) -> str:
+    """The end of the run's id tells refits of one week apart, and `--run` takes it."""
+    return f"{model} {run.record.last_week} {run.id.rpartition('-')[2]}"
+
+
+def tags(run: StoredRun, model: str) -> dict[str, str]:
     record = run.record
     anchors = run.anchors() if model == "calibrated" else ()
     found = {
@@ -37,10 +48,27 @@ def tags(run: StoredRun, model: str, addresses: Addresses) -> dict[str, str]:
     if record.as_of:
         found["as_of"] = str(record.as_of)
     if record.dagster_run_id:
-        link = addresses.dagster_run(record.dagster_run_id)
         found["dagster_run_id"] = record.dagster_run_id
-        found["mlflow.note.content"] = f"Refit `{run.id}`, made by [this Dagster run]({link})."
     return {name: value[:_LONGEST_VALUE] for name, value in found.items()}
+
+
+def standing_tags(
+    run: StoredRun, standing: Standing | None, logged: Mapping[str, str], addresses: Addresses
+) -> dict[str, str]:
+    """Return the tags that change after a run is `logged`. A user's own name, colour and note stay."""
+    name, note = run_name(run, logged["model"]), f"Refit `{run.id}`"
+    found = {"mlflow.runColor": logged.get("mlflow.runColor", _COLOURS[logged["model"]])}
+    if run.record.dagster_run_id:
+        note += f", made by [this Dagster run]({addresses.dagster_run(run.record.dagster_run_id)})"
+    if standing:
+        reason = shorten(standing.reason, _LONGEST_VALUE // 2)
+        found |= {"status": standing.status, "reason": standing.reason[:_LONGEST_VALUE]}
+        note += f". **{standing.status.capitalize()}:** {re.sub(_MARKDOWN, r'\\\g<0>', reason)}"
+        name = name if standing.status in ("published", "released") else f"{standing.status}: {name}"
+    if re.fullmatch(r"(\w+: )?(naive|calibrated) [\d-]{10}( \w{6})?", logged.get("mlflow.runName", "")):
+        found["mlflow.runName"] = name
+    users_text = re.sub(f"(?m)^Refit `{run.id}`.*", "", logged.get("mlflow.note.content", "")).strip()
+    return found | {"mlflow.note.content": f"{note}\n\n{users_text}".strip()}
 
 
 def params(run: StoredRun, model: str) -> dict[str, str]:
@@ -90,6 +118,16 @@ def datasets(run: StoredRun, model: str) -> list[DatasetInput]:
         )
         for name, digest, context in used
     ]
+
+
+def artifacts(run: StoredRun, model: str) -> dict[str, Path]:
+    """Return the run's files by the names that they get in MLflow."""
+    tables = run.table_names if model == "calibrated" else ("roas", "diagnostics", "checks")
+    files = {f"tables/{table}.csv": run.folder / f"{table}.csv" for table in tables}
+    if model == "calibrated":
+        pages = (*run.folder.glob("*.html"), *run.folder.glob("*.xlsx"), *run.folder.glob("plots/*"))
+        files |= {str(path.relative_to(run.folder)): path for path in pages}
+    return files | {"settings.json": run.input("settings.json")}
 
 
 def _flatten(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -6,18 +6,20 @@ process the import overlaps the fits, a hang has a deadline, and all that it say
 
 import logging
 import os
-import select
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from multiprocessing import Pipe
 from pathlib import Path
-from types import TracebackType
 from typing import Any, Self
 
 from pydantic import BaseModel
 
+from ..config import Project
 from ..files import make_folder
 from .addresses import QUIET
+from .claims import claim_name
 
 type Notify = Callable[[str], None]
 
@@ -28,12 +30,13 @@ _IMPATIENT = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1", "MLFLOW_HTTP_REQUEST_BACKO
 _QUIET_SECONDS = 15
 
 
-class Request(BaseModel, ser_json_inf_nan="constants"):
+@dataclass(frozen=True)
+class Request:
     """A project to bring in step, or a study's arms to log. With neither, the store is only made ready."""
 
-    sync: bool = False
-    arms: list[dict[str, Any]] = []
-    settings: list[str] = []
+    project: Project | None = None
+    arms: Sequence[dict[str, Any]] = ()
+    settings: Sequence[str] = ()
 
 
 class Logged(BaseModel):
@@ -43,7 +46,6 @@ class Logged(BaseModel):
     runs: dict[str, dict[str, str]] = {}
     champion_version: str | None = None
     error: str | None = None
-    repairs: list[str] = []
 
     @property
     def notice(self) -> str | None:
@@ -53,54 +55,60 @@ class Logged(BaseModel):
 
 
 class LoggingProcess:
-    """Starts warming up at once. `folder` is the project to sync, or the home of the store; `state` gets the log."""
+    """A child that starts at once to open the store in `home`. Its log goes to the folder `state`."""
 
-    def __init__(self, folder: Path, state: Path, timeout_seconds: float, notify: Notify = warn) -> None:
+    def __init__(self, home: Path, state: Path, timeout_seconds: float, notify: Notify = warn) -> None:
         self._timeout, self._notify = timeout_seconds, notify
+        self._connection, theirs = Pipe()
         make_folder(state)
-        with (state / "mlflow.log").open("wb") as log:
+        # A multiprocessing.Process would run the user's script again, and Celery's workers may not start one.
+        with theirs, (state / "mlflow.log").open("wb") as log:
             self._child = subprocess.Popen(
-                [sys.executable, "-P", "-m", f"{__package__}.worker", folder, str(timeout_seconds)],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
+                [sys.executable, "-P", "-m", f"{__package__}.worker", home, str(timeout_seconds)],
+                stdin=theirs.fileno(),
+                stdout=log,
                 stderr=log,
-                bufsize=0,
                 env={**_IMPATIENT, **os.environ, **QUIET},
             )
 
     def ask(self, request: Request) -> Logged:
-        assert self._child.stdin and self._child.stdout
         try:
-            self._child.stdin.write(f"{request.model_dump_json()}\n".encode())
-        except BrokenPipeError:
-            answer = b""
-        else:
-            if not self._answers():
-                self._child.kill()
-                return Logged(error=f"it gave no answer in {self._timeout:g} s (tracking.timeout_seconds).")
-            answer = self._child.stdout.readline()
-        if not answer:
+            self._connection.send(request)
+            while self._answers_in_time():
+                if isinstance(answer := self._connection.recv(), Logged):
+                    return answer
+                self._notify(answer)
+        except (EOFError, ConnectionError):
             return Logged(error="the logging process stopped; see .mmm/mlflow.log.")
-        logged = Logged.model_validate_json(answer)
-        for repair in logged.repairs:
-            self._notify(repair)
-        return logged
+        self._child.kill()
+        return Logged(error=f"it gave no answer in {self._timeout:g} s (tracking.timeout_seconds).")
 
-    def _answers(self) -> bool:
-        assert self._child.stdout
+    def _answers_in_time(self) -> bool:
         quiet = min(_QUIET_SECONDS, self._timeout)
-        if select.select([self._child.stdout], [], [], quiet)[0]:
-            return True
-        if quiet < self._timeout:
+        if not self._connection.poll(quiet) and quiet < self._timeout:
             self._notify(f"Waiting for MLflow, for up to {self._timeout:g} s.")
-        return bool(select.select([self._child.stdout], [], [], self._timeout - quiet)[0])
+        return self._connection.poll(self._timeout - quiet)
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
-    ) -> None:
+    def __exit__(self, *_: object) -> None:
         # The child is idle or still importing, and every step of it is safe to cut short.
-        with self._child:
+        with self._child, self._connection:
             self._child.kill()
+
+
+class Tracker(LoggingProcess):
+    """The logging process of one project. `notify` hears of a long wait, and of a store that was repaired."""
+
+    def __init__(self, project: Project, notify: Notify | None = None) -> None:
+        claim_name(project)
+        timeout_seconds = project.settings.tracking.timeout_seconds
+        super().__init__(project.home, project.state, timeout_seconds, notify or warn)
+        self._project, self._last = project, Logged()
+
+    def sync(self) -> Logged:
+        """Bring MLflow in step, unless that has failed once already. Call with the project's lock held."""
+        if not self._last.error:
+            self._last = self.ask(Request(self._project))
+        return self._last

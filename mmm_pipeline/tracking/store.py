@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from ..errors import InputError
 from ..files import replacing, set_aside
 from ..locks import locked
-from .addresses import QUIET, artifact_root, chosen_tracking_uri, sqlite_uri, tracking_server, tracking_uri
+from .addresses import QUIET, artifact_root, chosen_tracking_uri, sqlite_uri, tracking_server
 from .process import Notify, warn
 from .sqlite_files import is_damaged
 
@@ -32,16 +32,21 @@ def open_store(state: Path, notify: Notify = warn, *, thorough: bool = False) ->
     from mlflow import MlflowClient
 
     with locked(state / "mlflow.lock", "Another process is opening MLflow's store."):
-        if not chosen_tracking_uri():
-            database = state / "mlflow.db"
-            if is_damaged(database, thorough=thorough):
-                kept = set_aside(database, state)
-                notify(f"MLflow's store was damaged, and is made again from the runs. The old one is {kept}")
-            if not database.exists():
-                _create(database, artifact_root(state))
-            _migrate(database)
-            _follow_move(database, artifact_root(state))
-        return MlflowClient(tracking_uri(state), registry_uri=tracking_uri(state))
+        if uri := chosen_tracking_uri():
+            return MlflowClient(uri, registry_uri=uri)
+        database = state / "mlflow.db"
+        if is_damaged(database, thorough=thorough):
+            kept = set_aside(database, state)
+            notify(f"MLflow's store was damaged, and is made again from the runs. The old one is {kept}")
+        if not database.exists():
+            # Under another name, since MLflow cannot open a store whose creation was cut short.
+            with replacing(database) as partial:
+                partial.with_name(f"{partial.name}-journal").unlink(missing_ok=True)
+                _upgrade(partial)
+        _migrate(database)
+        client = MlflowClient(sqlite_uri(database), registry_uri=sqlite_uri(database))
+        _follow_move(client, database, artifact_root(state))
+        return client
 
 
 def experiment_id(client: "MlflowClient", state: Path, name: str) -> str:
@@ -57,26 +62,22 @@ def experiment_id(client: "MlflowClient", state: Path, name: str) -> str:
     return str(experiment.experiment_id)
 
 
-def _create(database: Path, artifacts: str) -> None:
-    """Under another name, since MLflow cannot open a store whose creation was cut short."""
-    from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+def _upgrade(database: Path) -> None:
+    """Run `mlflow db upgrade`, which makes a store or migrates one."""
+    from mlflow.db import upgrade
 
-    with replacing(database) as partial:
-        partial.with_name(f"{partial.name}-journal").unlink(missing_ok=True)
-        SqlAlchemyStore(sqlite_uri(partial), artifacts).engine.dispose()
+    upgrade.main([sqlite_uri(database)], standalone_mode=False)
 
 
 def _migrate(database: Path) -> None:
     """Bring a store of an older MLflow up to date. MLflow does so itself only where a table is missing."""
-    from mlflow.db import upgrade
-
     with closing(sqlite3.connect(database, timeout=30)) as store:
         if not _is_outdated(store, database):
             return
         # A migration that is cut short leaves a store that no MLflow opens, so it works on a copy.
         with TemporaryDirectory() as folder, closing(sqlite3.connect(Path(folder, "copy.db"))) as copy:
             store.backup(copy)
-            upgrade.main([sqlite_uri(Path(folder, "copy.db"))], standalone_mode=False)
+            _upgrade(Path(folder, "copy.db"))
             copy.backup(store)
 
 
@@ -92,22 +93,28 @@ def _is_outdated(store: sqlite3.Connection, database: Path) -> bool:
 
 @cache
 def _revisions() -> list[str]:
-    """Return the schemas that the installed MLflow knows, newest first."""
+    """Return the schemas that the installed MLflow knows, newest first.
+
+    No public call tells an older store from a newer one without changing it, so this reads MLflow's migrations.
+    """
     from alembic.script import ScriptDirectory
     from mlflow.store import db_migrations
 
     return [script.revision for script in ScriptDirectory(db_migrations.__path__[0]).walk_revisions()]
 
 
-def _follow_move(database: Path, artifacts: str) -> None:
-    """MLflow keeps absolute paths, so rewrite them once the project folder has moved."""
+def _follow_move(client: "MlflowClient", database: Path, artifacts: str) -> None:
+    """Point the store's absolute paths at `artifacts`, in a new store or once the project folder has moved.
+
+    MLflow has no call that changes them. Logging every run again would lose users' notes and version numbers.
+    """
+    old = client.get_experiment("0").artifact_location.removesuffix("/0")
+    if old == artifacts:
+        return
     with closing(sqlite3.connect(database, timeout=30)) as connection, connection:
-        query = "SELECT artifact_location FROM experiments WHERE experiment_id = 0"
-        old = connection.execute(query).fetchone()[0].removesuffix("/0")
-        if old != artifacts:
-            for table, column in _PATH_COLUMNS:
-                connection.execute(
-                    f"UPDATE {table} SET {column} = :new || substr({column}, length(:old) + 1) "
-                    f"WHERE instr({column}, :old) = 1",
-                    {"old": old, "new": artifacts},
-                )
+        for table, column in _PATH_COLUMNS:
+            connection.execute(
+                f"UPDATE {table} SET {column} = :new || substr({column}, length(:old) + 1) "
+                f"WHERE instr({column}, :old) = 1",
+                {"old": old, "new": artifacts},
+            )

@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -19,21 +19,20 @@ _TIMEOUT_SECONDS = 120
 
 def log_study(state: Path, grades: pd.DataFrame, settings: Sequence[str], notify: Notify = warn) -> None:
     """The columns named in `settings` become parameters, and the others metrics."""
-    request = Request(arms=grades.to_dict("records"), settings=list(settings))
     with LoggingProcess(state, state, _TIMEOUT_SECONDS, notify) as process:
-        error = process.ask(request).error
+        error = process.ask(Request(arms=grades.to_dict("records"), settings=settings)).error
     if error:
         notify(f"The study is not in MLflow: {error} Its tables are saved, and the same command logs it.")
 
 
-def log_arms(client: "MlflowClient", state: Path, arms: list[dict[str, Any]], settings: list[str]) -> None:
+def log_arms(client: "MlflowClient", state: Path, request: Request) -> None:
     from mlflow.entities import Metric, Param
 
     experiment, now = experiment_id(client, state, "lab"), int(1000 * time.time())
-    for arm in arms:
+    for arm in request.arms:
         name = "{world}, {model}, {tests} tests".format(**arm)
         run = client.create_run(experiment, run_name=name, tags={"study": str(now)}).info.run_id
-        params = [Param(key, str(arm.pop(key))) for key in settings]
+        params = [Param(key, str(arm.pop(key))) for key in request.settings]
         metrics = [Metric(key, value, now, 0) for key, value in arm.items() if math.isfinite(value)]
         client.log_batch(run, metrics=metrics, params=params)
         client.set_terminated(run)

@@ -123,3 +123,5 @@ def test_mlflow_keeps_its_runs_and_versions_and_gains_a_champion(continued):
     champion = client.get_model_version_by_alias("acme", "champion")
     assert (len(runs), int(champion.version), champion.tags["refit"]) == (6, 3, continued.whole_latest())
     assert forecast_of(continued, "models:/acme/1") == pytest.approx(THEN["forecast"], rel=0.01)
+    statuses = {run.data.tags["refit"]: run.data.tags["status"] for run in runs}
+    assert [statuses[refit] for refit in sorted(statuses)] == ["published", "withdrawn", "published"]

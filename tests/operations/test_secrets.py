@@ -141,7 +141,7 @@ def test_a_tracking_server_that_fails_redirects_or_stalls_gets_the_login_and_sho
         with Tracker(project, said.append) as tracker:
             server.by_path = {"/login": 200}
             for server.behaviour in (401, 500, (302, "/login"), (301, "/again"), "hang up"):
-                said.append(tracker.ask(Request(sync=True)).notice)
+                said.append(tracker.ask(Request(project)).notice)
             monkeypatch.setattr(process, "_QUIET_SECONDS", 0.2)
             server.behaviour, tracker._timeout = last, 1
             said.append(tracker.sync().notice)

@@ -172,7 +172,7 @@ def test_a_rollback_moves_the_champion_and_pruning_reaches_mlflow(ran_twice, tmp
     enqueue(company.project, second.id)
     sync_here(company)
     client, runs = logged(company)
-    assert champion(client) == first.id and runs[first.id, "naive"].data.tags["reason"] == "Bad export"
+    assert champion(client) == first.id and runs[second.id, "naive"].data.tags["reason"] == "Bad export"
     assert not client.list_artifacts(runs[second.id, "calibrated"].info.run_id, "model")
     original, own = logged(ran_twice)
     assert original.list_artifacts(own[second.id, "calibrated"].info.run_id, "model")
