@@ -147,6 +147,7 @@ class Served:
     dagster: str
     mlflow: str
     http: requests.Session = field(default_factory=requests.Session)
+    runs_page: str = ""
 
     def graphql(self, query):
         answer = self.http.post(f"{self.dagster}/graphql", json={"query": query}, timeout=120).json()
@@ -221,7 +222,8 @@ def served(company, **env):
         try:
             lines = [process.stdout.readline() for _ in range(2)]
             assert all(lines), process.stderr.read()
-            yield Served(process, *(line.split()[-1] for line in lines))
+            dagster, runs_page = (line.split()[-1] for line in lines)
+            yield Served(process, dagster, runs_page.partition("/#")[0], runs_page=runs_page)
         finally:
             process.terminate()
 

@@ -32,6 +32,7 @@ from mmm_pipeline.tracking.addresses import (
     tracking_uri,
 )
 from mmm_pipeline.tracking.process import LoggingProcess, Request
+from mmm_pipeline.tracking.roas_view import runs_page
 
 from ..names import LOCATION
 from .front import front
@@ -79,7 +80,8 @@ def serve(
             revived.start(started)
         for server in vital:
             server.wait_until_up()
-        on_ready({"Dagster": addresses.dagster} | ({"MLflow": addresses.mlflow} if tracked else {}))
+        runs = addresses.mlflow_page(runs_page(served if isinstance(served, Project) else None))
+        on_ready({"Dagster": addresses.dagster} | ({"MLflow": runs} if tracked else {}))
         _watch(vital, revived)
 
 

@@ -35,7 +35,9 @@ def sync_outbox(client: MlflowClient, project: Project) -> Logged:
     clear_latest(client, experiment, keep=latest)
     logged, model_runs = Logged(experiment_id=experiment), ModelRuns(client, experiment, addresses)
     metrics: dict[str, float] = {}
-    for run_id in sorted({*waiting(project), *withdrawn, *filter(None, [latest or max(standing, default=None)])}):
+    for run_id in sorted(
+        {*waiting(project), *withdrawn, *filter(None, [latest or max(standing, default=None)])}
+    ):
         # A damaged run waits until it is mended, and holds up no other.
         with suppress(DamagedFile):
             if run := stored_run(project, run_id):

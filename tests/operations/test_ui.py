@@ -31,6 +31,16 @@ def check_the_login(ui):
     assert ui.http.get(f"{ui.dagster}/graphql?query={{version}}", timeout=60).status_code == 403
 
 
+def check_the_printed_address(page, address, roas):
+    """It shows ROAS in the table of runs, and one click further by week."""
+    page.goto("about:blank")
+    page.goto(address)
+    page.get_by_role("gridcell").get_by_text(str(roas)[:8]).wait_for()
+    page.goto(f"{page.url}&compareRunsMode=CHART")
+    page.get_by_text("ROAS by week").wait_for()
+    page.locator(".scatterlayer .point").nth(3).wait_for()
+
+
 def kill_mlflow(ui):
     (server,) = (each for each in psutil.Process(ui.process.pid).children() if "mlflow" in each.cmdline())
     server.kill()
@@ -63,13 +73,13 @@ def test_a_running_ui_follows_the_anchors_table_refits_and_stops_on_ctrl_c(ran_t
 
         ui.browse_by_name(page, "demo", ui.runs()[0]["id"], tmp_path)
         compared = ui.compare_in_mlflow(page, "roas/radio")
-        assert sorted(compared) == [
+        assert sorted(name.rpartition(" ")[0] for name in compared) == [
             f"{model} {week}" for model in ("calibrated", "naive") for week in ("2024-11-25", "2024-12-09")
         ]
         roas = published_run(company.project).table("roas").set_index(["model", "channel"])["roas"]
-        assert float(compared["calibrated 2024-12-09"]) == pytest.approx(
-            roas["calibrated", "radio"], rel=0.01
-        )
+        name = f"calibrated 2024-12-09 {company.whole_latest()[-6:]}"
+        assert float(compared[name]) == pytest.approx(roas["calibrated", "radio"], rel=0.01)
+        check_the_printed_address(page, ui.runs_page, roas["calibrated", "affiliates"])
 
         # Dagster goes on without MLflow, which is back by the time that it is needed below.
         kill_mlflow(ui)

@@ -35,7 +35,6 @@ def ui(
     def ready(addresses: dict[str, str]) -> None:
         for name, address in addresses.items():
             typer.echo(f"{name}: {address}")
-        err.print('MLflow opens on its GenAI pages. Choose "Model training", top left, to see the runs.')
         err.print("The schedule and the sensor run while this does. Ctrl-C stops everything.")
 
     if password_for(host):
