@@ -12,7 +12,7 @@ from .series import Series
 
 QUARTER = 13
 # Less money than this cannot matter: a share of a quarter's budget, or of all that the channel has spent.
-_OF_BUDGET, _OF_CHANNEL = 0.015, 0.03
+_OF_BUDGET, _OF_CHANNEL = 0.015, 0.012
 _OF_OUTCOME = 0.1  # of a usual week's total
 _SHOWN = 4
 
