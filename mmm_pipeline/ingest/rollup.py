@@ -9,13 +9,16 @@ A series is one measure of one channel or control. Series, periods, geos and wee
 
 from collections.abc import Collection
 from functools import cache
+from typing import TYPE_CHECKING
 
-import duckdb
 import numpy as np
 import pyarrow as pa
 
 from ..panel import Floats
 from .periods import WeekParts
+
+if TYPE_CHECKING:
+    import duckdb
 
 _CELLS = """
 SELECT series, period, geo, sum(value) AS total, count(value) AS filled, count(*) - count(value) AS blank
@@ -89,6 +92,8 @@ def _query(sql: str, tables: dict[str, pa.Table], **parameters: object) -> pa.Ta
 
 
 @cache
-def _engine() -> duckdb.DuckDBPyConnection:
+def _engine() -> "duckdb.DuckDBPyConnection":
+    import duckdb  # Dagster loads this module with its definitions, which should stay quick.
+
     # Several threads would add the figures in an order that varies, and with it the panel's fingerprint.
     return duckdb.connect(config={"threads": 1, "temp_directory": ""})
