@@ -1,1 +1,5 @@
-"""Dagster wiring: the assets, checks, job, schedule and sensors of a weekly refit."""
+"""The Dagster definitions of a weekly refit. `data`, `models`, `evidence` and `release` hold the assets."""
+
+from .factory import build_definitions
+
+__all__ = ["build_definitions"]

@@ -15,20 +15,23 @@ from mmm_pipeline.errors import InputError
 from mmm_pipeline.ingest import read_project
 from mmm_pipeline.operations import triggers
 from mmm_pipeline.results import Check
-from mmm_pipeline.stages.pipeline import PANEL
+from mmm_pipeline.runs.lock import is_locked
 
+from . import latest
 from .alerts import send_alerts
 from .checks import severity
 from .deploy.client import DagsterError, reload
 from .deploy.crashes import fail_dead_runs
 from .lineage import Lineage
-from .resources import MAY_REPEAT
+from .names import Names
 
 SENSOR_SECONDS = 10
 # Dagster gives a tick a minute. Data that take longer to read are left to a run, and a reload goes on alone.
 READ_SECONDS = 30
 _RELOAD_SECONDS = 10
 _LONGEST_RELOAD_SECONDS = 900
+
+_UNFINISHED = [dg.DagsterRunStatus[name] for name in ("QUEUED", "STARTING", "STARTED")]
 
 _reloading_until: dict[str, float] = {}
 
@@ -49,13 +52,13 @@ def weekly_schedule(lineage: Lineage) -> dg.ScheduleDefinition:
             reason, fresh = within(READ_SECONDS, lambda: _look_at_inputs(folder))
         except Exception:
             # A tick that fails tells no one. A run has the time, or fails in plain sight and calls the webhook.
-            return dg.RunRequest(tags=_may_repeat(folder))
+            return dg.RunRequest()
         if reason is None:
             return dg.RunRequest()
         # Exports that have stopped look just like unchanged inputs, and no run will be there to say so.
         context.instance.report_runless_asset_event(
             dg.AssetCheckEvaluation(
-                asset_key=names.key(PANEL.name),
+                asset_key=names.key("weekly_panel"),
                 check_name=fresh.check,
                 passed=fresh.status == "pass",
                 severity=severity(fresh),
@@ -74,14 +77,6 @@ def _look_at_inputs(folder: Path) -> tuple[str | None, Check]:
     return triggers.reason_to_skip(project, panel), triggers.freshness_check(panel.last_day, project.settings)
 
 
-def _may_repeat(folder: Path) -> dict[str, str]:
-    try:
-        last = triggers.last_judged_run(load_project(folder))
-    except (InputError, OSError):
-        return {}
-    return {MAY_REPEAT: last.record.dagster_run_id} if last and last.record.dagster_run_id else {}
-
-
 def anchor_sensor(loaded: Lineage, neighbours: int) -> dg.SensorDefinition:
     folder, names = loaded.folder, loaded.names
 
@@ -93,19 +88,37 @@ def anchor_sensor(loaded: Lineage, neighbours: int) -> dg.SensorDefinition:
         default_status=dg.DefaultSensorStatus.RUNNING,
     )
     def anchor_changes(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
-        """Keeps the graph in step with the anchors table, sends alerts that wait, and refits after an edit."""
+        """Keeps the graph in step with the project, sends alerts that wait, and refits after an anchor's edit."""
         if names.prefix is None:  # A folder of projects has one sensor that does this for all.
             fail_dead_runs(context.instance)
-            if Lineage.of(folder, names) != loaded and reload_graph(context):
-                return dg.SkipReason("The anchors or the schedule changed, so the graph is being reloaded.")
+            if is_outdated(context, [loaded], [Lineage.of(folder, names)]) and reload_graph(context):
+                return dg.SkipReason("The project changed, so the graph is being reloaded.")
         try:
             project = load_project(folder)
         except InputError as error:
             return dg.SkipReason(str(error))
         send_alerts(context, project, names.job)
+        if is_locked(project):
+            return dg.SkipReason("A run is in progress, and may already have the newest anchors.")
+        _show_latest(context, project, names)
         return _refit_once_settled(context, project)
 
     return anchor_changes
+
+
+def _show_latest(context: dg.SensorEvaluationContext, project: Project, names: Names) -> None:
+    try:
+        latest.show(context.instance, project, names)
+    except InputError as error:
+        context.log.warning(f"The published run cannot be shown. {error}")
+
+
+def is_outdated(context: dg.SensorEvaluationContext, loaded: list[Lineage], now: list[Lineage]) -> bool:
+    """Ages and weights change with every run, so those alone wait until no run is under way."""
+    if loaded != now:
+        return True
+    relabelled = any(old.summaries != new.summaries for old, new in zip(loaded, now, strict=True))
+    return relabelled and not context.instance.get_runs(dg.RunsFilter(statuses=_UNFINISHED), limit=1)
 
 
 def _refit_once_settled(

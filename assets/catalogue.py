@@ -12,7 +12,7 @@ import dagster as dg
 from mmm_pipeline.config.cluster import on_cluster
 from mmm_pipeline.config.portfolio import Portfolio
 
-from .factory import EXECUTOR, build_definitions, project_definitions
+from .factory import EXECUTOR, project_definitions
 from .lab import lab_part
 from .lineage import Lineage
 from .names import Names
@@ -48,8 +48,10 @@ class Catalogue:
         return dg.Definitions.merge(self._shared(), *map(self._project, self._members.values()))
 
     def _shared(self) -> dg.Definitions:
-        portfolio = self._portfolio
-        main = overview_definitions(portfolio, self._loaded) if portfolio else build_definitions(self._folder)
+        if self._portfolio:
+            main = overview_definitions(self._portfolio, self._loaded)
+        else:
+            main = project_definitions(Lineage.of(self._folder.expanduser().resolve(), Names()))
         lab = dg.Definitions(jobs=[lab_part] if on_cluster() else [], executor=EXECUTOR)
         return dg.Definitions.merge(main, lab)
 

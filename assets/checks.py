@@ -1,41 +1,49 @@
 """A run's checks, as Dagster's asset checks."""
 
 from collections.abc import Iterator
+from datetime import timedelta
 
 import dagster as dg
 
 from mmm_pipeline.ingest import READINESS_CHECKS
-from mmm_pipeline.operations.triggers import FRESHNESS
+from mmm_pipeline.operations.triggers import FRESHNESS, freshness_check
+from mmm_pipeline.refit import Session
+from mmm_pipeline.refit.reading import WeeklyPanel
 from mmm_pipeline.results import Check
-from mmm_pipeline.stages import Refit, Stage
-from mmm_pipeline.stages.pipeline import GATE, PANEL
+from mmm_pipeline.runs import StoredRun, published_run
 
 _OTHERS = "other_checks"
-_NAMES = {
-    PANEL: (*READINESS_CHECKS, FRESHNESS),
-    GATE: (
-        *("new_weeks", "anchor_sign", "anchor_units", "anchor_scale"),
-        *("roas_jump", "baseline", "convergence", _OTHERS),
-    ),
-}
+PANEL_CHECKS = (*READINESS_CHECKS, FRESHNESS)
+GATE_CHECKS = (
+    *("new_weeks", "anchor_sign", "anchor_units", "anchor_scale"),
+    *("roas_jump", "baseline", "convergence", _OTHERS),
+)
 
 
-def check_specs(stage: Stage, key: dg.AssetKey) -> list[dg.AssetCheckSpec]:
-    return [dg.AssetCheckSpec(name, asset=key, blocking=stage is GATE) for name in _NAMES.get(stage, ())]
+def panel_verdicts(session: Session, weekly: WeeklyPanel) -> Iterator[Check]:
+    """Freshness is about today, even in a run of the past."""
+    yield from (check for check in weekly.findings.checks if check.check in READINESS_CHECKS)
+    last_day = weekly.panel.last_day
+    if session.as_of and (run := published_run(session.project)):
+        last_day = max(last_day, run.record.last_week + timedelta(days=6))
+    yield freshness_check(last_day, session.project.settings)
 
 
-def check_results(stage: Stage, refit: Refit) -> Iterator[dg.AssetCheckResult]:
-    names = _NAMES.get(stage, ())
-    failed = [check.detail for check in refit.checks if check.status == "fail" and check.check not in names]
-    found = {check.check: check for check in refit.checks}
-    found[_OTHERS] = Check.of(_OTHERS, failed, "No other check failed.", "fail")
-    for check in map(found.__getitem__, names):
-        yield dg.AssetCheckResult(
-            check_name=check.check,
-            passed=check.status == "pass",
-            severity=severity(check),
-            metadata={"detail": check.detail},
-        )
+def gate_verdicts(_session: Session, run: StoredRun) -> Iterator[Check]:
+    checks = run.checks()
+    yield from (check for check in checks if check.check in GATE_CHECKS)
+    failed = [check.detail for check in checks if check.status == "fail" and check.check not in GATE_CHECKS]
+    yield Check.of(_OTHERS, failed, "No other check failed.", "fail")
+
+
+def check_result(check: Check) -> dg.AssetCheckResult:
+    return dg.AssetCheckResult(
+        check_name=check.check,
+        passed=check.status == "pass",
+        severity=severity(check),
+        description=check.detail,
+        metadata={"detail": check.detail},
+    )
 
 
 def severity(check: Check) -> dg.AssetCheckSeverity:

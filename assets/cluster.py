@@ -1,6 +1,9 @@
 """Dagster's Celery launcher, and the worker that takes its runs. Only these need the `cluster` extra.
 
-A whole run goes to one worker, since its steps share the fits in memory.
+A whole run goes to one worker, which hands results on from memory. A cluster's dagster.yaml names this module.
+
+dagster-celery's launcher has no setting to wait for a broker, and its worker no hook for the start of a run. So
+the launcher is extended and the worker is built from parts that are not public, of one minor version.
 """
 
 import os

@@ -1,5 +1,6 @@
 """The definitions of one project."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import dagster as dg
@@ -7,23 +8,35 @@ import dagster as dg
 from .anchors import anchor_specs
 from .automation import anchor_sensor, weekly_schedule
 from .deploy.crashes import RETRY_A_CRASH
+from .graph import project_assets
 from .lineage import Lineage
 from .names import PROJECT_TAG, Names
-from .resources import refit_resource
-from .steps import stage_assets
+from .resources import io_manager_resource, session_resource
+from .steps import asset_definitions
 
-# A process for each step would import everything again, and the steps share the fits in memory.
+# In one process nothing is imported twice, and results are handed on from memory.
 EXECUTOR = dg.in_process_executor
 
 
-def build_definitions(folder: Path) -> dg.Definitions:
-    """Reads no sales or spend, and loads even if mmm.yaml or the anchors table is bad or missing."""
-    return project_definitions(Lineage.of(folder.expanduser().resolve(), Names()))
+def build_definitions(folder: str | Path, prefix: str | None = None) -> dg.Definitions:
+    """Return the project's assets, job, schedule and sensor, to merge with other definitions.
+
+    They set no executor. A `prefix` goes into every name, for a second project or where a name is taken.
+    No sales or spend are read, and the definitions load even if mmm.yaml is bad or missing.
+    """
+    return project_definitions(Lineage.of(Path(folder).expanduser().resolve(), Names(prefix)), hosted=False)
 
 
-def project_definitions(lineage: Lineage, neighbours: int = 0) -> dg.Definitions:
-    """`neighbours` is the number of projects whose sensors share the daemon."""
-    names, steps = lineage.names, stage_assets(lineage)
+def project_definitions(
+    lineage: Lineage,
+    neighbours: int = 0,
+    *,
+    hosted: bool = True,
+    resources: Mapping[str, object] | None = None,
+) -> dg.Definitions:
+    """`neighbours` is the number of projects whose sensors share the daemon. `resources` replace the usual ones."""
+    names, assets = lineage.names, project_assets(lineage)
+    steps = asset_definitions(assets, lineage)
     job = dg.define_asset_job(
         names.job,
         steps,
@@ -35,6 +48,10 @@ def project_definitions(lineage: Lineage, neighbours: int = 0) -> dg.Definitions
         jobs=[job],
         schedules=[weekly_schedule(lineage)],
         sensors=[anchor_sensor(lineage, neighbours)],
-        resources={names.resource: refit_resource(lineage)},
-        executor=EXECUTOR,
+        resources=resources
+        or {
+            names.resource: session_resource(lineage, hosted),
+            names.io_manager: io_manager_resource(assets, names),
+        },
+        executor=EXECUTOR if hosted else None,
     )

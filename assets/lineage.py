@@ -1,93 +1,160 @@
 """What the asset graph knows of a project when it is loaded."""
 
+import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
+
+import pandas as pd
+import yaml
 
 from mmm_pipeline.config import Project, load_project
 from mmm_pipeline.config.operations import ScheduleSettings
+from mmm_pipeline.config.portfolio import SETTINGS_FILE
 from mmm_pipeline.errors import InputError
 from mmm_pipeline.ledger import read_rows, standings
 from mmm_pipeline.operations.triggers import last_judged_run, short_hash
+from mmm_pipeline.runs import StoredRun, published_run
 
 from .names import Names
 
 
 @dataclass(frozen=True)
 class AnchorNode:
-    """`live` is as typed. An anchor that is live, but superseded or outside the model, is `left_out`."""
+    """`live` is as typed. `standing` is live or pending, or else retired for whatever the model leaves out."""
 
     id: str
     live: bool
     revision: str
-    summary: str
+    standing: str
+    result: str
+    summary: str = field(compare=False)
     declared: bool = False
-    left_out: bool = False
 
     @property
     def feeds_the_model(self) -> bool:
-        return self.live and not self.left_out
+        return self.standing == "live"
 
 
 @dataclass(frozen=True)
 class Lineage:
-    """Equal values give equal graphs. An exception at load would remove every project's assets, so bad
-    input gives a graph without anchors, and the step that reads it fails with the message."""
+    """Equal values give graphs of the same shape. `sources` has each one's key, and any asset upstream of it."""
 
     folder: Path
     names: Names
     schedule: ScheduleSettings = field(default_factory=ScheduleSettings)
+    sources: tuple[tuple[str, str | None], ...] = ()
     anchors: tuple[AnchorNode, ...] = ()
+    problem: str = ""
 
     @classmethod
     def of(cls, folder: Path, names: Names) -> Self:
+        """An exception at load would remove every project's assets, so the graph shows a problem instead."""
         try:
-            project = load_project(folder)
-            anchors = {node.id: node for node in (*_typed(project), *_declared(project))}
-        except Exception:
-            return cls(folder, names)
-        return cls(folder, names, project.settings.schedule, tuple(anchors.values()))
+            return cls._of(load_project(folder), folder, names)
+        except Exception as error:
+            problem = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+        known = cls(folder, names)
+        with suppress(Exception):
+            known = cls._of(Project(folder, StoredRun(folder / "out" / "latest").settings()), folder, names)
+        return cls(
+            folder, names, _typed_schedule(folder) or known.schedule, known.sources, known.anchors, problem
+        )
+
+    @classmethod
+    def _of(cls, project: Project, folder: Path, names: Names) -> Self:
+        settings, problem = project.settings, ""
+        anchors: dict[str, AnchorNode] = {}
+        try:
+            run = published_run(project) or last_judged_run(project)
+            weighed = _weighed(run)
+            anchors |= {node.id: node for node in _declared(project, run, weighed)}
+            anchors = {node.id: node for node in _typed(project, run, weighed)} | anchors
+        except InputError as error:
+            problem = str(error)
+        sources = tuple((key, source.asset) for key, source in settings.sources.items())
+        return cls(folder, names, settings.schedule, sources, tuple(anchors.values()), problem)
 
     @property
     def live_version(self) -> str:
         return short_hash(sorted((node.id, node.revision) for node in self.anchors if node.live))
 
+    @property
+    def summaries(self) -> list[str]:
+        return [node.summary for node in self.anchors]
 
-def _typed(project: Project) -> list[AnchorNode]:
+
+def _typed_schedule(folder: Path) -> ScheduleSettings | None:
+    """Return the schedule in an mmm.yaml that cannot be read whole. If the slip is in that section, it is off."""
     try:
-        rows, modelled = read_rows(project), _modelled(project)
-    except InputError:
-        return []
-    standing, _ = standings(rows, modelled, project.settings, {}, None)
-    return [
-        AnchorNode(
-            row.id,
-            row.status == "live",
-            row.revision,
-            f"{row.text('channel')}: {row.text('metric')} of {row.number('estimate') or 0:,.7g}",
-            # A pending one keeps its edge, since the next week's data may be all that it waits for.
-            left_out=standing[row.id].status not in ("live", "pending"),
+        section = re.search(
+            r"(?ms)^schedule:.*?(?=^[^\s#]|\Z)", (folder / SETTINGS_FILE).read_text("utf-8-sig")
         )
-        for row in sorted(rows, key=lambda row: row.id)
-    ]
+        return section and ScheduleSettings.model_validate(yaml.safe_load(section[0])["schedule"] or {})
+    except OSError:
+        return None
+    except (ValueError, yaml.YAMLError):
+        return ScheduleSettings(enabled=False)
 
 
-def _modelled(project: Project) -> tuple[date, date]:
-    """The last run's first and last day, since no data file is read here."""
-    if (run := last_judged_run(project)) is None:
-        return project.settings.start or date.min, date.max
+def _typed(project: Project, run: StoredRun | None, weighed: dict[str, Any]) -> list[AnchorNode]:
+    rows = read_rows(project)
+    standing, _ = standings(rows, _modelled(project, run), project.settings, {}, None)
+    nodes = []
+    for row in sorted(rows, key=lambda row: row.id):
+        status, used = standing[row.id].status, weighed.get(row.id)
+        result = f"{row.text('channel')}: {row.text('metric')} of {row.number('estimate') or 0:,.7g}"
+        same = used if used and used["revision"] == row.revision else None
+        summary = _summary(row.id, row.text("channel"), status, row.last_read, same)
+        nodes.append(
+            AnchorNode(row.id, row.status == "live", row.revision, _standing(status), result, summary)
+        )
+    return nodes
+
+
+def _declared(project: Project, run: StoredRun | None, weighed: dict[str, Any]) -> list[AnchorNode]:
+    nodes = []
+    for test in project.settings.experiments.tests:
+        running = test.status == "live" and test.last_read > _modelled(project, run)[1]
+        status, used = "pending" if running else str(test.status), weighed.get(test.id)
+        status = used["status"] if used and status == "live" and used["status"] != "retired" else status
+        summary = _summary(test.id, test.channel, status, test.last_read, used)
+        result = f"{test.channel}: a {test.design} test, read from {test.file}"
+        revision = short_hash(test.model_dump_json())
+        nodes.append(
+            AnchorNode(test.id, test.status == "live", revision, _standing(status), result, summary, True)
+        )
+    return nodes
+
+
+def _standing(status: str) -> str:
+    return status if status in ("live", "pending") else "retired"
+
+
+def _summary(name: str, channel: str, status: str, last_read: date | None, used: Any) -> str:
+    """Return the line under its node. The node itself shows only the part of an id after its last slash."""
+    if status == "pending":
+        state = [f"pending to {last_read}"]
+    elif status != "live":
+        state = [status]
+    elif used is None or pd.isna(used["weight"]):
+        state = ["not fitted yet"]
+    else:
+        age = [] if pd.isna(used["age_weeks"]) else [f"{used['age_weeks']:.0f} wk old"]
+        state = [*age, f"weight {used['weight']:.0%}"]
+    return " · ".join([*([name] if "/" in name else []), channel, *state])
+
+
+def _weighed(run: StoredRun | None) -> dict[str, Any]:
+    with suppress(InputError):  # Damage to the run is no reason to hide the anchors.
+        return {row["id"]: row for row in run.table("anchors").to_dict("records")} if run else {}
+    return {}
+
+
+def _modelled(project: Project, run: StoredRun | None) -> tuple[date, date]:
+    """Return the run's first and last day, since no data file is read here."""
+    if run is None:
+        return project.settings.start or date.min, date.today()
     return run.record.first_week, run.record.last_week + timedelta(days=6)
-
-
-def _declared(project: Project) -> list[AnchorNode]:
-    return [
-        AnchorNode(
-            test.id,
-            test.status == "live",
-            short_hash(test.model_dump_json()),
-            f"{test.channel}: a {test.design} test, read from {test.file}",
-            declared=True,
-        )
-        for test in project.settings.experiments.tests
-    ]

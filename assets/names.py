@@ -12,10 +12,13 @@ import dagster as dg
 from mmm_pipeline.config.portfolio import label
 from mmm_pipeline.operations.triggers import short_hash
 
+from .declare import Asset
+
 LOCATION = "mmm"
 MAIN_REPOSITORY = "__repository__"
 PROJECT_TAG = "mmm/project"
 REFIT_TAG = "mmm/refit"
+DECISION_TAG = "mmm/decision"
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,9 @@ class Names:
         """Dagster reads stored keys back by splitting at slashes, so a slash in an id must start a new part."""
         return dg.AssetKey("/".join(filter(None, (self.prefix, *path))).split("/"))
 
+    def key_of(self, asset: Asset) -> dg.AssetKey:
+        return self.key(*(asset.path or [asset.name]))
+
     def own(self, name: str) -> str:
         """For a job, a step and the like, whose names cannot have a hyphen."""
         return f"{name}_{self.prefix.replace('-', '__')}" if self.prefix else name
@@ -55,6 +61,10 @@ class Names:
     @property
     def resource(self) -> str:
         return self.own("refit")
+
+    @property
+    def io_manager(self) -> str:
+        return self.own("refit_results")
 
     @property
     def repository(self) -> str:

@@ -13,7 +13,7 @@ from mmm_pipeline.config.portfolio import Portfolio
 from mmm_pipeline.operations.status import STATES, TROUBLE, Status, status_of, status_table
 from mmm_pipeline.operations.triggers import short_hash
 
-from .automation import SENSOR_SECONDS, reload_graph
+from .automation import SENSOR_SECONDS, is_outdated, reload_graph
 from .deploy.crashes import fail_dead_runs
 from .lineage import Lineage
 from .metadata import table_value
@@ -70,7 +70,8 @@ def overview_definitions(portfolio: Portfolio, loaded: Mapping[Path, Lineage]) -
         fail_dead_runs(context.instance)
         if not survey.advance():
             return dg.SkipReason(f"This round still has {len(survey.waiting)} projects to look at.")
-        if survey.lineages != loaded and reload_graph(context):
+        before, now = ([found[member] for member in sorted(found)] for found in (loaded, survey.lineages))
+        if is_outdated(context, before, now) and reload_graph(context):
             return dg.SkipReason("The projects changed, so the graph is being reloaded.")
         table = status_table(survey.statuses)
         if (seen := short_hash(table.to_csv())) == context.cursor:

@@ -1,65 +1,89 @@
-"""The refit that all the steps of a Dagster run share."""
+"""The resources of a project's assets: its session, and its IO manager."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack
-from datetime import date
+from datetime import UTC, date
 
 import dagster as dg
 
 from mmm_pipeline.alerts import load_or_alert
-from mmm_pipeline.config import Project
 from mmm_pipeline.config.cluster import on_cluster
 from mmm_pipeline.config.portfolio import Portfolio
 from mmm_pipeline.errors import InputError
-from mmm_pipeline.stages import Refit, open_refit
+from mmm_pipeline.refit import Session, open_session
+from mmm_pipeline.runs.draft import new_run_id
 
+from .declare import Asset
 from .deploy.crashes import MAX_RETRIES, mark_alive, process_tag
+from .deploy.instance import omit_handovers
+from .failures import show_stack_traces
+from .io_manager import ResultIOManager
 from .lineage import Lineage
-from .names import REFIT_TAG
+from .names import REFIT_TAG, Names
 
-# The Dagster run whose inputs this one may have again. It is then only archived, so a rollback stands.
-MAY_REPEAT = "mmm/may_repeat"
+_UNATTENDED = {"dagster/schedule_name", "dagster/sensor_name", "dagster/retry_number"}
 
 
-def refit_resource(lineage: Lineage) -> dg.ResourceDefinition:
+def session_resource(lineage: Lineage, hosted: bool) -> dg.ResourceDefinition:
+    """`hosted` is true under our own servers, where a run is one process from its start to its end."""
     as_of = dg.Field(
         str, is_required=False, description="Use only what was known on this day, as YYYY-MM-DD."
     )
 
-    @dg.resource(config_schema={"as_of": as_of}, description="The project, locked for the length of the run.")
-    def refit(context: dg.InitResourceContext) -> Iterator[Refit]:
+    @dg.resource(
+        config_schema={"as_of": as_of}, description="The project, locked while this process works on it."
+    )
+    def refit(context: dg.InitResourceContext) -> Iterator[Session]:
         assert context.instance and context.run and context.log
-        instance, run, day = context.instance, context.run, context.resource_config.get("as_of")
-        if on_cluster():
-            # Dagster would log in to PostgreSQL anew for each of a run's hundreds of events.
-            instance.optimize_for_webserver(statement_timeout=0, pool_recycle=30, max_overflow=5)
-        mark_alive(instance.root_directory, run.run_id)
-        instance.add_run_tags(run.run_id, process_tag())
+        instance, run, warn = context.instance, context.run, context.log.warning
+        if hosted:
+            _host(instance, run, lineage)
+        # Every process of the run arrives at the same id.
+        record = instance.get_run_record_by_id(run.run_id)
+        run_id = new_run_id(record.create_timestamp.astimezone(UTC) if record else None, run.run_id)
         with ExitStack() as stack:
+            stack.callback(show_stack_traces)
             try:
-                known_on = date.fromisoformat(day) if day else None
-                project = _load(lineage, context.log.warning)
-                opened = stack.enter_context(open_refit(project, known_on, context.log.warning))
+                project, day = load_or_alert(lineage.folder, warn, run_id), _day(context.resource_config)
+                session = stack.enter_context(
+                    open_session(project, day, warn, run_id=run_id, whole_refit=hosted)
+                )
             except InputError as error:
                 # Dagster would take a failure outside any step for a crash.
                 instance.add_run_tags(run.run_id, {MAX_RETRIES: "0"})
                 raise dg.Failure(str(error), allow_retries=False) from None
-            opened.dagster_run_id = run.run_id
-            retried = (run.root_run_id, run.parent_run_id) if "dagster/retry_number" in run.tags else ()
-            opened.earlier_attempts = tuple(filter(None, (*retried, run.tags.get(MAY_REPEAT))))
-            instance.add_run_tags(run.run_id, run_tags(opened))
-            yield opened
-            for notice in dict.fromkeys(opened.notices):
-                context.log.warning(notice)
+            session.dagster_run_id, session.unattended = run.run_id, bool(_UNATTENDED & run.tags.keys())
+            instance.add_run_tags(run.run_id, run_tags(session))
+            yield session
 
     return refit
 
 
-def run_tags(refit: Refit) -> dict[str, str]:
-    return {REFIT_TAG: refit.draft.id} | ({"mmm/as_of": str(refit.as_of)} if refit.as_of else {})
+def io_manager_resource(assets: dict[str, Asset], names: Names) -> dg.IOManagerDefinition:
+    @dg.io_manager(required_resource_keys={names.resource}, description="The results in .mmm/assets/.")
+    def results(context: dg.InitResourceContext) -> ResultIOManager:
+        return ResultIOManager(getattr(context.resources, names.resource), assets, names)
+
+    return results
 
 
-def _load(lineage: Lineage, notify: Callable[[str], None]) -> Project:
+def run_tags(session: Session) -> dict[str, str]:
+    return {REFIT_TAG: session.draft.id} | ({"mmm/as_of": str(session.as_of)} if session.as_of else {})
+
+
+def _day(config: dict[str, str]) -> date | None:
+    try:
+        return date.fromisoformat(config["as_of"]) if config.get("as_of") else None
+    except ValueError:
+        raise InputError(f'as_of: "{config["as_of"]}" is not a day. Write it as YYYY-MM-DD.') from None
+
+
+def _host(instance: dg.DagsterInstance, run: dg.DagsterRun, lineage: Lineage) -> None:
+    if on_cluster():
+        # Not public, but Dagster would otherwise log in to PostgreSQL anew for each of a run's hundreds of events.
+        instance.optimize_for_webserver(statement_timeout=0, pool_recycle=30, max_overflow=5)
+    omit_handovers(instance)
+    mark_alive(instance.root_directory, run.run_id)
+    instance.add_run_tags(run.run_id, process_tag())
     if lineage.names.prefix:
         Portfolio(lineage.folder.parent).adopt()
-    return load_or_alert(lineage.folder, notify)

@@ -1,112 +1,111 @@
-"""An asset for each stage of a refit."""
+"""Gives a declared asset its keys, its step and its resources in one project."""
 
 import inspect
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from importlib.metadata import version
+from typing import Any
 
 import dagster as dg
 
-from mmm_pipeline.errors import InputError
-from mmm_pipeline.results import Findings
-from mmm_pipeline.stages import STAGES, Refit, Stage
-from mmm_pipeline.stages.pipeline import AUDIT, CALIBRATED, LEDGER, PANEL, RAW, READOUTS
+from mmm_pipeline.refit import Outcome, Session
+from mmm_pipeline.refit.reading import AnchorLedger
 
-from .anchors import anchor_events
-from .checks import check_results, check_specs
+from . import latest
+from .anchors import input_versions, revision_events
+from .checks import check_result
+from .data import anchor_ledger
+from .declare import Asset
+from .failures import Held, after_a_hold, reported
+from .graph import below
 from .lineage import Lineage
-from .metadata import describe
-from .names import Names
+from .metadata import content_fingerprint, describe
+from .models import calibrated_model
+from .names import DECISION_TAG, Names
+from .release import published, release_gate
 
 _VERSION = version("mmm-pipeline")
-_KINDS = {"raw_data": {"duckdb"}, "run_folder": {"duckdb"}, "mlflow_runs": {"mlflow"}}
 
 
-def stage_assets(lineage: Lineage) -> list[dg.AssetsDefinition]:
-    tests = [node.id for node in lineage.anchors if node.declared]
-    readouts = [_readout_asset(test, number, lineage.names) for number, test in enumerate(tests)]
-    return [*readouts, *(_stage_asset(stage, lineage) for stage in STAGES if stage is not READOUTS)]
-
-
-def _stage_asset(stage: Stage, lineage: Lineage) -> dg.AssetsDefinition:
+def asset_definitions(assets: dict[str, Asset], lineage: Lineage) -> list[dg.AssetsDefinition]:
     # Staleness is not passed on, so everything below the anchors has their version in its own.
-    below_anchors = f"+{lineage.live_version}" if _follows(stage, LEDGER) else ""
+    anchored = dict.fromkeys(below(assets, anchor_ledger.name), f"{_VERSION}+{lineage.live_version}")
+    return [_definition(each, assets, lineage, anchored.get(name, _VERSION)) for name, each in assets.items()]
+
+
+def _definition(asset: Asset, assets: dict[str, Asset], lineage: Lineage, code: str) -> dg.AssetsDefinition:
     names = lineage.names
-    spec = dg.AssetSpec(
-        names.key(stage.name),
-        description=inspect.getdoc(stage.work),
-        group_name=names.group(stage.group),
-        kinds=_KINDS.get(stage.name),
-        code_version=_VERSION + below_anchors,
+    key = names.key_of(asset)
+    ins = {name: dg.AssetIn(names.key_of(assets[name])) for name in asset.inputs}
+    # Named by number, since Dagster would derive names from the keys and an anchor's id is free text.
+    for number, upstream in enumerate(_unread_upstream(asset, lineage)):
+        ins[f"after_{number}"] = dg.AssetIn(upstream, dagster_type=dg.Nothing)
+    out = dg.AssetOut(
+        key=key,
+        description=inspect.getdoc(asset.compute),
+        group_name=names.group(asset.group),
+        kinds=set(asset.kinds),
+        code_version=code,
+        io_manager_key=names.io_manager,
     )
 
     @dg.multi_asset(
-        name=names.own(stage.name),
-        outs={"result": dg.AssetOut.from_spec(spec)},
-        # Named by number, since Dagster would derive names from the keys and an anchor's id is free text.
-        ins={
-            f"input_{i}": dg.AssetIn(key, dagster_type=dg.Nothing)
-            for i, key in enumerate(_upstream(stage, lineage))
-        },
-        check_specs=check_specs(stage, spec.key),
+        name=names.own(asset.name),
+        outs={"result": out},
+        ins=ins,
+        check_specs=[
+            dg.AssetCheckSpec(name, asset=key, blocking=asset is release_gate) for name in asset.checks
+        ],
         required_resource_keys={names.resource},
-        # The fits come after every step that can refuse the input.
-        op_tags={"dagster/priority": str(-STAGES.index(stage))},
+        op_tags={"dagster/priority": str(-list(assets).index(asset.name))},
+        hooks={after_a_hold} if asset in (release_gate, published) else None,
     )
-    def step(context: dg.AssetExecutionContext) -> Iterator[dg.MaterializeResult]:
-        refit = getattr(context.resources, names.resource)
-        findings = _complete(refit, stage)
-        if stage in (LEDGER, AUDIT):
-            for event in anchor_events(refit, names, audited=stage is AUDIT):
-                context.log_event(event)
-        yield dg.MaterializeResult(
-            metadata=describe(stage.name, refit, findings),
-            check_results=list(check_results(stage, refit)),
-            data_version=dg.DataVersion(refit.panel.fingerprint) if stage in (RAW, PANEL) else None,
-        )
+    def step(context: dg.AssetExecutionContext, **values: Any) -> Iterator[Any]:
+        session: Session = getattr(context.resources, names.resource)
+        if session.on_step:
+            session.on_step(asset.name)
+        with reported(session):
+            value = asset.call(session, values)
+        yield from _results(context, session, asset, value, names)
 
     return step
 
 
-def _readout_asset(test: str, number: int, names: Names) -> dg.AssetsDefinition:
-    spec = dg.AssetSpec(
-        names.key("readout", test),
-        description=inspect.getdoc(READOUTS.work),
-        group_name=names.group(READOUTS.group),
-        code_version=_VERSION,
+def _results(
+    context: dg.AssetExecutionContext, session: Session, asset: Asset, value: Any, names: Names
+) -> Iterator[dg.MaterializeResult]:
+    """A held run fails at the gate, once its checks are on record, and again if `published` is tried alone."""
+    metadata = describe(value, session)
+    tags: Mapping[str, str] | None = None
+    if isinstance(value, AnchorLedger) and not session.as_of:
+        for event in revision_events(context.instance, value.table, names):
+            context.log_event(event)
+    if asset is calibrated_model:
+        tags = input_versions(value.anchors, names)
+    outcome = value if isinstance(value, Outcome) else None
+    if asset is release_gate and value.record.failed_checks:
+        outcome = Outcome(value, "held", tuple(session.notices))
+    if outcome:
+        context.instance.add_run_tags(context.run.run_id, {DECISION_TAG: outcome.action})
+        for notice in outcome.notices:
+            context.log.warning(notice)
+        if outcome.held and asset is published:
+            raise Held(outcome.run)
+        if own := latest.show(context.instance, session.project, names, but=asset.name):
+            metadata, tags = {**metadata, **own.metadata}, own.tags
+    content = content_fingerprint(value)
+    yield dg.MaterializeResult(
+        value=value,
+        metadata=metadata,
+        tags=tags,
+        data_version=dg.DataVersion(content) if content else None,
+        check_results=[check_result(check) for check in asset.verdicts(session, value)],
     )
-
-    @dg.multi_asset(
-        name=names.own(f"readout_{number}"),
-        outs={"result": dg.AssetOut.from_spec(spec)},
-        required_resource_keys={names.resource},
-    )
-    def step(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
-        refit = getattr(context.resources, names.resource)
-        own = {name: table[table["id"] == test] for name, table in _complete(refit, READOUTS).tables.items()}
-        read = next((readout for readout in refit.readouts if readout.id == test), None)
-        return dg.MaterializeResult(
-            metadata=describe(READOUTS.name, refit, Findings(own)),
-            data_version=dg.DataVersion(read.fingerprint) if read else None,
-        )
-
-    return step
+    if outcome and outcome.held:
+        raise Held(outcome.run)
 
 
-def _complete(refit: Refit, stage: Stage) -> Findings:
-    try:
-        return refit.complete(stage)
-    except InputError as error:
-        raise dg.Failure(str(error), allow_retries=False) from None
-
-
-def _upstream(stage: Stage, lineage: Lineage) -> list[dg.AssetKey]:
-    keys = [lineage.names.key(needed.name) for needed in stage.needs if needed is not READOUTS]
-    if READOUTS in stage.needs:
-        keys += [lineage.names.key("readout", node.id) for node in lineage.anchors if node.declared]
-    if stage is CALIBRATED:
+def _unread_upstream(asset: Asset, lineage: Lineage) -> list[dg.AssetKey]:
+    keys = [lineage.names.key(name) for name in asset.after]
+    if asset is calibrated_model:
         keys += [lineage.names.key("anchor", node.id) for node in lineage.anchors if node.feeds_the_model]
-    return keys
-
-
-def _follows(stage: Stage, earlier: Stage) -> bool:
-    return stage is earlier or any(_follows(needed, earlier) for needed in stage.needs)
+    return keys + ([dg.AssetKey(asset.upstream.split("/"))] if asset.upstream else [])

@@ -13,15 +13,14 @@ import time
 
 import numpy as np
 import pandas as pd
-from mmm_assets.launch import execute
+from mmm_assets.launch import execute_on_record
 
-from mmm_pipeline.stages import open_refit
-from mmm_pipeline.stages.pipeline import AUDIT, CALIBRATED, NAIVE
+from mmm_pipeline.refit import open_session
 
 from .deployment import Company, isolate
 
 FIRST_WEEKS, REFITS = 130, 26
-SAMPLING = {stage.name for stage in (NAIVE, CALIBRATED, AUDIT)} | {"changes"}
+SAMPLING = {"naive_model", "calibrated_model", "anchor_audit", "changes"}
 
 
 def cpu_seconds():
@@ -32,9 +31,9 @@ def cpu_seconds():
 def timed_refit(company):
     """The outcome, its seconds, and its CPU seconds in all and outside the stages that sample."""
     marks, started = [("start", cpu_seconds())], time.perf_counter()
-    with open_refit(company.project) as refit:
-        refit.on_stage = lambda stage: marks.append((stage, cpu_seconds()))
-        outcome = execute(refit)
+    with open_session(company.project) as refit:
+        refit.on_step = lambda stage: marks.append((stage, cpu_seconds()))
+        outcome = execute_on_record(refit)
     names, times = zip(*marks, strict=True)
     spent = np.diff([*times, cpu_seconds()])
     return outcome, time.perf_counter() - started, spent.sum(), spent[~np.isin(names, list(SAMPLING))].sum()

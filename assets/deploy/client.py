@@ -1,4 +1,7 @@
-"""Asks Dagster's webserver, which MMM_DAGSTER_URL names, to load the graph again and to queue runs."""
+"""Asks Dagster's webserver, which MMM_DAGSTER_URL names, to load the graph again and to queue runs.
+
+Dagster's own client cannot read a run's tags, which is how a run leads to its retry.
+"""
 
 import os
 import time

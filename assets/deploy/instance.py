@@ -25,6 +25,7 @@ SETTINGS: dict[str, Any] = {
     "telemetry": {"enabled": False},
     "nux": {"enabled": False},
     # Capturing the output costs four more processes, and takes the terminal away from the progress bar.
+    # The module is private by its name, but this is how Dagster's manual says to switch that off.
     "compute_logs": {
         "module": "dagster._core.storage.noop_compute_log_manager",
         "class": "NoOpComputeLogManager",
@@ -41,6 +42,9 @@ _ON_A_CLUSTER = {
     "run_monitoring": SETTINGS["run_monitoring"] | {"start_timeout_seconds": 21600},
 }
 _RUNS_ON_A_CLUSTER = 100
+_HANDOVERS = {
+    dg.DagsterEventType[name] for name in ("HANDLED_OUTPUT", "LOADED_INPUT", "STEP_INPUT", "HOOK_SKIPPED")
+}
 _DATABASES = ("history/runs.db", "history/runs/index.db", "schedules/schedules.db")
 
 
@@ -52,6 +56,22 @@ def dagster_home(served: Project | Portfolio) -> Path:
         return Path(chosen).expanduser().resolve()
     alone = isinstance(served, Project) and served.member is None
     return _created(served.home / "dagster", SETTINGS if alone else SETTINGS | _for_many(default_slots()))
+
+
+def omit_handovers(instance: dg.DagsterInstance) -> None:
+    """Keep out of the history the events that only say that a value was handed from one step to the next.
+
+    They are half of a run's events, and cost a second. Dagster asks this method, which is not public, about each.
+    """
+    wanted = instance.should_store_event
+    instance.should_store_event = lambda event: (  # type: ignore[method-assign]
+        event.dagster_event_type not in _HANDOVERS and wanted(event)
+    )
+
+
+def has_history(project: Project) -> bool:
+    """Return whether `mmm run` or `mmm ui` has a history for this project, which is not made by asking."""
+    return on_cluster() or bool(os.environ.get("DAGSTER_HOME")) or (project.home / "dagster").is_dir()
 
 
 def _for_many(at_once: int) -> dict[str, Any]:

@@ -10,9 +10,9 @@ from mmm_pipeline.alerts import load_or_alert
 from mmm_pipeline.config import Project
 from mmm_pipeline.errors import InputError
 from mmm_pipeline.locks import is_held
+from mmm_pipeline.refit import Outcome
 from mmm_pipeline.runs.failures import Failure, last_failure
 from mmm_pipeline.runs.releases import judged_in
-from mmm_pipeline.stages import Outcome
 from mmm_pipeline.tracking.process import warn
 
 from ..lab import Part, fit_businesses, lab_part
@@ -67,7 +67,7 @@ def _result(ended: Ended, project: Project, earlier_failure: Failure | None) -> 
         if judged := judged_in(project, ended.attempts):
             # A retry of a run that was killed after publishing is only archived.
             run, action = next((each for each in judged if each[1] != "archived"), judged[0])
-            return Outcome(run, action, run.record.notices)
+            return Outcome(run, action)
         failure = last_failure(project)
     except InputError as error:
         return error

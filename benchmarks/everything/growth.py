@@ -1,6 +1,7 @@
 """Target 4: how a run's time and memory grow with the job, and with the cores."""
 
 import os
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 
@@ -19,14 +20,20 @@ _NOTABLE_SECONDS = 0.3
 
 
 def stage_costs(company):
-    from mmm_pipeline.stages import STAGES, open_refit
+    from mmm_assets.launch import execute
+
+    from mmm_pipeline.refit import open_session
 
     costs = {}
-    with open_refit(company.project) as refit:
-        for stage in STAGES:
-            with watching() as costs[stage.name]:
-                refit.complete(stage)
-    assert refit.action == "published", [check for check in refit.checks if check.status == "fail"]
+    with open_session(company.project) as session, ExitStack() as watch:
+
+        def start(step):
+            watch.close()
+            costs[step] = watch.enter_context(watching())
+
+        session.on_step = start
+        outcome = execute(session)
+    assert outcome.action == "published", outcome.run.reasons_to_hold()
     return costs
 
 

@@ -121,14 +121,17 @@ def call_webhook(
     return notice
 
 
-def load_or_alert(folder: Path, notify: Callable[[str], None]) -> Project:
-    """Load a project that is to be refitted. Settings that cannot be read raise an alert, and InputError."""
+def load_or_alert(folder: Path, notify: Callable[[str], None], key: str | None = None) -> Project:
+    """Load a project that is to be refitted. Settings that cannot be read raise InputError, and an alert.
+
+    The processes of one run give the same `key`, and so raise one alert between them.
+    """
     try:
         return load_project(folder)
     except InputError as error:
         if webhook := _Webhook.of_unreadable(folder.expanduser().absolute()):
             alert = webhook.alert("failed", None, list(error.problems))
-            if notice := webhook.raise_alert(alert, f"{uuid4()}-failed"):
+            if notice := webhook.raise_alert(alert, f"{key or uuid4()}-failed"):
                 notify(notice)
         raise
 

@@ -15,7 +15,7 @@ from ..errors import InputError
 from .refit import tell
 
 if TYPE_CHECKING:
-    from ..stages import Outcome
+    from ..refit import Outcome
 
 type Results = Iterable[tuple[Path, "Outcome | Exception"]]
 
@@ -26,7 +26,7 @@ REFIT_MODULES = (
         f"mmm_pipeline.{name}"
         for name in ("model.sampling", "analysis.audit", "analysis.validation", "report.page")
     ),
-    *(f"mmm_pipeline.{name}" for name in ("analysis.plan", "analysis.changes", "experiments")),
+    *(f"mmm_pipeline.{name}" for name in ("analysis.plan", "refit.history", "experiments")),
 )
 
 
@@ -60,14 +60,14 @@ def _send_refit(folder: Path, as_of: date | None, parent: Connection) -> None:
 
 
 def _refit(folder: Path, as_of: date | None) -> "Outcome | Exception":
-    from mmm_assets.launch import execute
+    from mmm_assets.launch import execute_on_record
 
     from ..alerts import load_or_alert
-    from ..stages import open_refit
+    from ..refit import open_session
 
     try:
-        with open_refit(load_or_alert(folder, teller(folder)), as_of, teller(folder)) as refit:
-            outcome: Outcome = execute(refit)
+        with open_session(load_or_alert(folder, teller(folder)), as_of, teller(folder)) as session:
+            outcome: Outcome = execute_on_record(session)
         return outcome
     except Exception as error:
         return _portable(error)

@@ -59,7 +59,7 @@ def refit_all(portfolio: Portfolio, as_of: date | None, jobs: int | None) -> Non
 
 def _report_refits(results: Results) -> None:
     """A line for each project as it ends. The exit code is that of the worst."""
-    from ..stages import Outcome
+    from ..refit import Outcome
 
     states = []
     for folder, result in results:

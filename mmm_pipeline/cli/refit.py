@@ -4,7 +4,7 @@ import atexit
 import gc
 import shlex
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import date
 from typing import TYPE_CHECKING
@@ -17,8 +17,8 @@ from ..errors import InputError
 from .console import err, notify, print_table
 
 if TYPE_CHECKING:
+    from ..refit import Outcome
     from ..runs import StoredRun
-    from ..stages import Outcome
 
 HELD = 3
 
@@ -32,25 +32,36 @@ def run_with_progress(project: Project, as_of: date | None = None) -> "Outcome":
     # The imports make millions of objects and next to no garbage. Searching them for some takes a second.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
-    from ..stages import STAGES, open_refit
+    from ..refit import open_session
 
     columns = TextColumn("{task.description:<18}"), BarColumn(), TimeElapsedColumn()
     progress = Progress(*columns, console=err, transient=True, disable=not err.is_terminal)
-    with storage_faults(), open_refit(project, as_of, tell) as refit, progress:
-        # Imported once the refit is open, so that MLflow's process starts up meanwhile.
-        from mmm_assets.launch import execute
+    with storage_faults(), open_session(project, as_of, tell) as session, progress:
+        # Imported once the session is open, so that MLflow's process starts up meanwhile.
+        from mmm_assets.launch import execute_on_record
 
-        task = progress.add_task("starting", total=len(STAGES))
+        task = progress.add_task("starting", total=None)
 
-        def show(stage: str) -> None:
-            progress.update(task, description=stage.replace("_", " "), completed=len(refit.found))
-            if progress.disable and stage.endswith("_model"):
-                err.print(f"Fitting the {stage.replace('_', ' ')}")
+        def show(step: str) -> None:
+            progress.update(task, description=step.replace("_", " "))
+            if progress.disable and step.endswith("_model"):
+                err.print(f"Fitting the {step.replace('_', ' ')}")
 
-        refit.on_stage = show
-        outcome: Outcome = execute(refit)
+        session.on_step = show
+        outcome: Outcome = execute_on_record(session)
     notify(outcome.notices)
     return outcome
+
+
+def tell_dagster(project: Project, notify: Callable[[str], None] = tell) -> None:
+    """The decision stands even if Dagster's storage cannot be reached."""
+    from mmm_assets.launch import show_latest
+
+    try:
+        show_latest(project)
+    except Exception as error:
+        cause = error if isinstance(error, InputError) else type(error).__name__
+        notify(f"Dagster does not show this yet ({cause}). Its sensor, or `mmm sync`, catches up.")
 
 
 @contextmanager

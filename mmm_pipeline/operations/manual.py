@@ -2,12 +2,12 @@
 
 import getpass
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Literal
 
 from ..alerts import deliver
 from ..config import Project
 from ..errors import DamagedFile, InputError
-from ..ingest import raw_views
 from ..runs import (
     StoredRun,
     decisions,
@@ -19,9 +19,9 @@ from ..runs import (
 )
 from ..runs.prune import prunable, remove_posteriors
 from ..runs.releases import PUBLISHING, publication_history, published_id
-from ..runs.views import update_views
 from ..tracking import Tracker, enqueue
 from ..tracking.claims import claim_name
+from .derived import catch_up
 from .repair import mend_everything, mend_records, mend_run
 from .triggers import last_judged_run
 
@@ -98,13 +98,8 @@ def _publish_by_hand(
 
 
 def _catch_up(project: Project, notify: Notify, *, afresh: bool = False) -> bool:
-    notices = [deliver(project)]
-    if (runs := stored_runs(project)) and decisions(project):
-        tables = {name for run in runs for name in run.table_names}
-        notices.append(update_views(project, tables, raw_views(project), afresh=afresh))
-    if project.settings.tracking.mlflow:
-        with Tracker(project, notify) as tracker:
-            notices.append(tracker.sync().notice)
-    for notice in filter(None, notices):
-        notify(notice)
-    return not any(notices)
+    if waiting := deliver(project):
+        notify(waiting)
+    tables = {name for run in stored_runs(project) for name in run.table_names} if decisions(project) else ()
+    with Tracker(project, notify) if project.settings.tracking.mlflow else nullcontext() as tracker:
+        return catch_up(project, tables, tracker, notify, afresh=afresh) and not waiting

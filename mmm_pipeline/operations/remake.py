@@ -11,7 +11,6 @@ from ..config import Project
 from ..errors import DamagedFile, InputError
 from ..export import WORKBOOK_TABLES, write_csv, write_workbook
 from ..files import replacing, set_aside
-from ..results import Check
 from ..runs import StoredRun
 from ..runs.checksums import write_checksums
 from ..runs.draft import anchors_bytes, panel_bytes
@@ -84,8 +83,7 @@ def _report(run: StoredRun, _path: Path, target: Path) -> dict[str, str]:
     from ..report.page import write_report
 
     tables = {name: run.table(name) for name in _tables(run)}
-    checks = [Check(**row) for row in run.table("checks").to_dict("records")]
-    return write_report(target, run.settings(), tables, checks, run.record.notices, run.id)
+    return write_report(target, run.settings(), tables, run.checks(), run.record.notices, run.id)
 
 
 def _plot(run: StoredRun, path: Path, target: Path) -> None:

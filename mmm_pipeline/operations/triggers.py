@@ -36,14 +36,17 @@ def _stamps(project: Project, pattern: str) -> list[tuple[int, int]]:
     return [(stat.st_size, stat.st_mtime_ns) for stat in map(os.stat, files)]
 
 
-def inputs_fingerprint(project: Project, panel: Panel, ledger_fingerprint: str) -> str:
+def plan_file_stamps(project: Project) -> list[list[tuple[int, int]]]:
     plan = project.settings.plan
     baselines = [plan.baseline, *(changes.get("baseline") for changes in plan.scenarios.values())]
     geo_sales = project.settings.experiments.geo_sales
     names = [*baselines, geo_sales.file if geo_sales else None]
-    files = [_stamps(project, name) for name in names if isinstance(name, str)]
+    return [_stamps(project, name) for name in names if isinstance(name, str)]
+
+
+def inputs_fingerprint(project: Project, panel: Panel, ledger_fingerprint: str) -> str:
     settings = project.settings.model_dump_json(exclude={"schedule", "tracking"})
-    return short_hash(settings, panel.fingerprint, ledger_fingerprint, files)
+    return short_hash(settings, panel.fingerprint, ledger_fingerprint, plan_file_stamps(project))
 
 
 def last_judged_run(project: Project) -> StoredRun | None:

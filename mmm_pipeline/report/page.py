@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from datetime import date
 from pathlib import Path
 
 import pandas as pd
@@ -16,6 +17,7 @@ from .first_screen import first_screen
 from .sections import SECTIONS
 from .wording import Units, counted, day
 
+_HELD = re.compile(r"<strong>This run was held\..*?</strong>")
 _SIGNED_MONEY = re.compile(r"([+\u2212][^\d ]{1,4}\d[\d.,]*[kMBT]?)")
 
 
@@ -57,6 +59,14 @@ def write_report(
         each.key: str((side_by_side(each.key, each.chart, each.panels) if each.panels else each.chart).svg())
         for each in keyed
     }
+
+
+def as_released(page: str, by: str, on: date, reason: str) -> str:
+    """Return a held run's page with its warning replaced by who released it and why."""
+    note = Markup("<strong>Released by {} on {}: {}</strong> These checks had held it:").format(
+        by, day(pd.Timestamp(on)), reason
+    )
+    return _HELD.sub(lambda _: str(note), page, count=1)
 
 
 def _unbroken(text: str) -> Markup:

@@ -2,7 +2,6 @@
 
 import json
 import secrets
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -26,12 +25,11 @@ class Draft(RunFolder):
     """A run in progress. No reader looks here, so its files may be written in any order."""
 
     @classmethod
-    def start(cls, project: Project) -> Self:
+    def start(cls, project: Project, run_id: str | None = None) -> Self:
         """Call with the project's lock held."""
-        run_id = f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
-        draft = cls(_drafts_folder(project) / run_id)
+        draft = cls(_drafts_folder(project) / (run_id or new_run_id()))
         for part in ("parquet", "posteriors", "inputs", "plots"):
-            (draft.folder / part).mkdir(parents=True)
+            (draft.folder / part).mkdir(parents=True, exist_ok=True)
         return draft
 
     @classmethod
@@ -49,12 +47,12 @@ class Draft(RunFolder):
         stored.to_parquet(self.parquet(name), index=False)
 
     def write_inputs(
-        self, settings: Settings, panel: "Panel", anchors: tuple[Anchor, ...], read: Sequence["Findings"]
+        self, settings: Settings, panel: "Panel", anchors: tuple[Anchor, ...], read: "Findings"
     ) -> None:
         """All that it takes to fit this run again, whatever becomes of the user's files."""
         index = {
-            "tables": {name: list(table) for found in read for name, table in found.tables.items()},
-            "checks": [asdict(check) for found in read for check in found.checks],
+            "tables": {name: list(table) for name, table in read.tables.items()},
+            "checks": [asdict(check) for check in read.checks],
         }
         self.input("findings.json").write_text(json.dumps(index, indent=1), encoding="utf-8")
         self.input("settings.json").write_text(settings.model_dump_json(indent=1), encoding="utf-8")
@@ -71,6 +69,11 @@ class Draft(RunFolder):
 
     def discard(self) -> None:
         remove(self.folder)
+
+
+def new_run_id(started: datetime | None = None, seed: str | None = None) -> str:
+    """Return an id that sorts by time. It ends with the start of `seed`, or else at random."""
+    return f"{started or datetime.now(UTC):%Y%m%d-%H%M%S}-{(seed or secrets.token_hex(3))[:6]}"
 
 
 def anchors_bytes(anchors: tuple[Anchor, ...]) -> bytes:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
     from ..model import Fit
     from ..panel import Panel
-    from ..results import Findings
+    from ..results import Check, Findings
 
 FORMAT = 1
 MODELS = ("naive", "calibrated")
@@ -138,6 +138,15 @@ class StoredRun(RunFolder):
         import pandas as pd
 
         return self.read(self.parquet(name), lambda path: pd.read_parquet(path).drop(columns="run_id"))
+
+    def checks(self) -> list["Check"]:
+        from ..results import Check
+
+        return [Check(**row) for row in self.table("checks").to_dict("records")]
+
+    def reasons_to_hold(self) -> list[str]:
+        """Return what the failed checks found, the likeliest cause first."""
+        return [check.detail for check in self.checks() if check.status == "fail"]
 
     def fit(self, model: str) -> "Fit":
         from ..model import Fit

@@ -3,9 +3,9 @@ import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
+from mmm_assets import launch
 
 from benchmarks.deployment import QUICK, REAL_SERVERS, Company
-from mmm_pipeline.stages import open_refit, run_all
 
 
 @pytest.fixture(scope="package", autouse=True)
@@ -18,13 +18,8 @@ def own_servers_only():
 
 @pytest.fixture(scope="package")
 def refit():
-    """A whole refit without Dagster."""
-
-    def run(company, as_of=None):
-        with open_refit(company.project, as_of) as opened:
-            return run_all(opened)
-
-    return run
+    """A whole refit, outside Dagster's history."""
+    return lambda company, as_of=None: launch.refit(company.project, as_of)
 
 
 @pytest.fixture(scope="package")

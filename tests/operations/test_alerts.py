@@ -10,6 +10,7 @@ from datetime import UTC, datetime, timedelta
 import dagster as dg
 import pytest
 from mmm_assets.factory import build_definitions
+from mmm_assets.launch import execute
 
 from mmm_pipeline.alerts import call_webhook, deliver, load_or_alert, post, watching
 from mmm_pipeline.alerts.message import Alert, payload
@@ -17,8 +18,8 @@ from mmm_pipeline.alerts.outbox import Outbox
 from mmm_pipeline.config import load_project
 from mmm_pipeline.errors import InputError
 from mmm_pipeline.operations import manual
+from mmm_pipeline.refit import open_session
 from mmm_pipeline.runs import project_lock, published_run
-from mmm_pipeline.stages import open_refit, run_all
 from tests.operations.mock_server import files_with, mock_server, refusing_place
 
 SECRET = "Zk3secret9Q"
@@ -114,7 +115,7 @@ def test_alerts_outlast_an_address_that_is_down_mistyped_or_unset(project, recei
 def test_a_mistyped_address_is_noticed_before_there_is_an_alert(project, monkeypatch):
     monkeypatch.setenv("MMM_WEBHOOK", f"127.0.0.1/{SECRET}")
     notices = []
-    with open_refit(project, notify=notices.append):
+    with open_session(project, notify=notices.append):
         assert any("MMM_WEBHOOK" in notice and SECRET not in notice for notice in notices)
 
 
@@ -146,16 +147,16 @@ def test_a_run_killed_at_any_point_after_its_folder_is_stored_is_reported_once(
         add(*arguments)
         kill("queued")
 
-    with monkeypatch.context() as patch, open_refit(company.project) as refit:
+    with monkeypatch.context() as patch, open_session(company.project) as refit:
         patch.setattr(Outbox, "add", add_between_kills)
-        refit.on_stage = lambda stage: stage == "mlflow_runs" and kill("stored")
-        run = run_all(refit).run
+        refit.on_step = lambda stage: stage == "mlflow_runs" and kill("stored")
+        run = execute(refit).run
     killed["ended"] = company.project
     assert told(receiver) == [("held", run.id)]
     for moment, statuses in {"stored": ["failed"], "held": ["held"], "queued": ["held"], "ended": []}.items():
         receiver.requests.clear()
         for _ in range(2):
-            with open_refit(killed[moment]):
+            with open_session(killed[moment]):
                 pass
         assert told(receiver) == [(status, run.id) for status in statuses], moment
 

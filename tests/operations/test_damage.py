@@ -15,8 +15,8 @@ from mmm_pipeline.model import Fit
 from mmm_pipeline.operations import manual
 from mmm_pipeline.operations.damage import comparison_checks
 from mmm_pipeline.operations.status import status_of
+from mmm_pipeline.refit import open_session
 from mmm_pipeline.runs import decisions, published_run, stored_runs
-from mmm_pipeline.stages import open_refit
 from tests.operations.test_storage import add_run
 
 HARMS = ("cut", "empty", "garble", "delete")
@@ -88,7 +88,7 @@ def test_the_report_and_its_plots_come_back_as_they_were(company):
 
 def test_a_run_leaves_a_page_that_a_person_edited(company):
     (edited := company.folder / "out/latest/plan.csv").write_text("channel,planned_spend\n")
-    with open_refit(company.project) as refit:
+    with open_session(company.project) as refit:
         assert refit.previous == published_run(company.project)
     assert edited.read_text() == "channel,planned_spend\n"
 
@@ -160,7 +160,7 @@ def test_a_published_run_that_cannot_be_mended_gives_way_openly_to_the_one_befor
     if old:
         as_first_release(company)
     harm(second.folder / name, "cut")
-    with open_refit(company.project) as refit:
+    with open_session(company.project) as refit:
         (check,) = comparison_checks(company.project, refit.previous)
     assert refit.previous == first and check.status == "review" and f"{second.id}/{name}" in check.detail
     assert company.sql("SELECT count(*) > 0 FROM plan JOIN runs USING (run_id)") == [(True,)]
@@ -180,7 +180,7 @@ def test_a_record_that_lost_lines_and_has_no_copy_still_knows_the_published_run(
     record = company.folder / "out" / "releases.jsonl"
     record.write_text("".join(record.read_text().splitlines(True)[:lines]))
     assert status_of(company.folder).state == "damaged"
-    with open_refit(company.project) as refit:
+    with open_session(company.project) as refit:
         assert refit.previous == run
     assert company.whole_latest() == decisions(company.project)[-1].run_id == run.id
 

@@ -82,12 +82,12 @@ def test_live_anchors_feed_the_calibrated_model_and_none_the_naive_one(company):
     assert {"anchor/Télé 1/2 <b>", "anchor_ledger", "prior_predictive"} <= ancestors(
         graph, "calibrated_model"
     )
-    assert ancestors(graph, "naive_model") == {"raw_data", "weekly_panel"}
+    assert ancestors(graph, "naive_model") == {"source/sales", "source/spend_1", "raw_data", "weekly_panel"}
     retired = graph.get(key("anchor/old-one"))
     assert retired.group_name == "retired_anchors" and not retired.child_keys
 
 
-def test_a_superseded_anchor_loses_its_edge_unless_the_later_readout_is_still_pending(company):
+def test_a_superseded_anchor_loses_its_edge_to_a_later_readout_once_that_is_no_longer_pending(company):
     def feeding(read_until):
         first = pd.read_csv(company.folder / "anchors.csv").head(1).assign(id="early", experiment="one")
         rows = pd.concat([first, first.assign(id="late", read_until=read_until)])
@@ -95,7 +95,7 @@ def test_a_superseded_anchor_loses_its_edge_unless_the_later_readout_is_still_pe
         return {name for name in ancestors(graph_of(company), "calibrated_model") if "anchor/" in name}
 
     assert feeding("2024-06-30") == {"anchor/late"}
-    assert feeding("2030-06-30") == {"anchor/early", "anchor/late"}
+    assert feeding("2030-06-30") == {"anchor/early"}
 
 
 def test_an_edit_gives_the_model_and_everything_below_it_a_new_version(company):
@@ -180,7 +180,7 @@ def test_a_declared_test_runs_from_its_readout_to_its_anchor(company, instance):
     assert graph.get(key("anchor/radio-june")).parent_keys == {key("readout/radio-june")}
     assert "readout/radio-june" in ancestors(graph, "budget_plan")
 
-    # Only a part of the graph: what lies upstream is worked out again, and nothing is stored.
+    # Only a part of the graph: the panel comes from the store, and no run is made.
     part = [key("readout/radio-june"), key("anchor_ledger")]
     assert (
         definitions.resolve_job_def("refit").execute_in_process(QUIET, instance, asset_selection=part).success

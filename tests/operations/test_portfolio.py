@@ -19,6 +19,7 @@ from hypothesis import strategies as st
 from mmm_assets.catalogue import Catalogue
 from mmm_assets.deploy import client as dagster_client
 from mmm_assets.deploy.instance import dagster_home
+from mmm_assets.launch import execute
 from mmm_assets.names import Names
 from typer.testing import CliRunner
 
@@ -30,8 +31,8 @@ from mmm_pipeline.config.portfolio import Portfolio
 from mmm_pipeline.errors import InputError
 from mmm_pipeline.operations import manual
 from mmm_pipeline.operations.status import status_of
-from mmm_pipeline.runs import Draft, decisions, stored_runs
-from mmm_pipeline.stages import open_refit, run_all
+from mmm_pipeline.refit import open_session
+from mmm_pipeline.runs import Draft, decisions
 from mmm_pipeline.tracking.claims import claim_name
 from mmm_pipeline.tracking.store import open_store
 
@@ -129,7 +130,7 @@ def test_the_summary_has_the_worst_first_with_the_cause(agency):
 
 
 def test_a_project_shows_as_running_and_then_as_killed_with_its_last_run_still_published(company):
-    with open_refit(company.project) as refit:
+    with open_session(company.project) as refit:
         assert status_of(company.folder).state == "running"
     refit.draft.folder.mkdir()
     status = status_of(company.folder)
@@ -207,12 +208,9 @@ def test_a_linked_project_is_a_member_under_the_name_of_the_link(unrun, tmp_path
 
 @pytest.mark.parametrize(("weeks", "second"), [(100, "archived"), (101, "published")])
 def test_the_retry_of_a_run_killed_after_publishing_is_published_only_on_newer_data(company, weeks, second):
-    (first,) = stored_runs(company.project)
-    record = first.record.model_copy(update={"dagster_run_id": "killed"})
-    (first.folder / "run.json").write_text(record.model_dump_json())
-    with open_refit(company.export(weeks).project) as refit:
-        refit.earlier_attempts = ("killed",)
-        run_all(refit)
+    with open_session(company.export(weeks).project) as refit:
+        refit.unattended = True
+        execute(refit)
     assert [each.action for each in decisions(company.project)] == ["published", second]
 
 
@@ -246,7 +244,7 @@ def test_a_linked_project_that_has_run_is_a_member_by_its_real_path_until_the_li
     link.parent.mkdir()
     link.symlink_to(real.folder)
     Portfolio.at(link.parent).adopt()
-    with open_refit(load_project(link)):
+    with open_session(load_project(link)):
         pass
     assert real.project.member == link
     assert real.copy_to(tmp_path / "copy").project.member is None

@@ -17,6 +17,7 @@ import pytest
 from mmm_pipeline.alerts import call_webhook
 from mmm_pipeline.errors import InputError
 from mmm_pipeline.operations import manual
+from mmm_pipeline.refit import open_session
 from mmm_pipeline.runs import (
     Draft,
     decisions,
@@ -27,7 +28,6 @@ from mmm_pipeline.runs import (
     stored_runs,
 )
 from mmm_pipeline.runs.views import update_views
-from mmm_pipeline.stages import open_refit
 
 ANALYST = """
 import duckdb, sys
@@ -133,7 +133,7 @@ def test_a_fault_at_any_step_of_publishing_leaves_one_whole_run(company, fault, 
                 break
             except (Killed, OSError):
                 assert company.whole_latest() == before
-        with open_refit(company.project):
+        with open_session(company.project):
             assert company.whole_latest() == published_run(company.project).id
     assert step >= 3 and company.whole_latest() == stored_runs(company.project)[-1].id
 
@@ -141,7 +141,7 @@ def test_a_fault_at_any_step_of_publishing_leaves_one_whole_run(company, fault, 
 def test_the_next_run_reports_a_killed_one_and_clears_it_away(company, webhook):
     project = company.configure(gate={"webhook": webhook.url}).project
     killed = Draft.start(project)
-    with open_refit(project):
+    with open_session(project):
         assert not killed.folder.exists()
     assert [(event["status"], event["run_id"]) for event in webhook.events] == [("failed", killed.id)]
 
@@ -156,7 +156,7 @@ def test_a_second_run_waits_and_then_compares_itself_with_the_first(company):
     project, waiting, seen = company.project, threading.Event(), []
 
     def second():
-        with open_refit(project, notify=lambda _: waiting.set()) as refit:
+        with open_session(project, notify=lambda _: waiting.set()) as refit:
             seen.append(refit.previous)
 
     with project_lock(project):
@@ -182,7 +182,8 @@ def test_each_rollback_goes_one_run_further_back_and_is_recorded(company):
         manual.release(project, None, "Why not", print)
     with pytest.raises(InputError, match="no run"):
         find_run(project, "yesterday")
-    assert "rolled back (latest)" in company.mmm("runs")[0]
+    listed = company.mmm("runs")[0]
+    assert "rolled back (latest)" in listed and listed.count("withdrawn") == 2
 
 
 def test_pruning_spares_the_published_posterior_every_table_and_the_anchors_history(company):

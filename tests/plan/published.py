@@ -4,11 +4,11 @@ from dataclasses import replace
 from functools import cache
 
 import yaml
+from mmm_assets.launch import refit
 
 from mmm_pipeline.config import load_project
 from mmm_pipeline.simulate import WORLDS, simulate
 from mmm_pipeline.simulate.project import write_project
-from mmm_pipeline.stages import open_refit, run_all
 
 NAMES = ("<b>x</b>", "=1+1", "o'brien", "Télé (FR) & Co")
 SETTINGS = {
@@ -27,7 +27,6 @@ def published_run(base):
     write_project(folder, business, [business.test(name) for name in (NAMES[0], *NAMES[2:])], "R&D <script>")
     file = folder / "mmm.yaml"
     file.write_text(yaml.safe_dump(yaml.safe_load(file.read_bytes()) | SETTINGS), encoding="utf-8")
-    with open_refit(load_project(folder)) as refit:
-        outcome = run_all(refit)
+    outcome = refit(load_project(folder))
     assert outcome.action == "published"
     return folder, outcome.run

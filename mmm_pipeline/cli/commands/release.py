@@ -28,10 +28,11 @@ def runs(folder: ProjectFolder = Path()) -> None:
     from ...operations.damage import damage_in
     from ...runs import decisions, published_run, stored_runs
     from ...runs.lock import is_locked
+    from ...runs.standing import standings
 
     project = load_project(folder)
     latest, decided = published_run(project), {decision.run_id: decision for decision in decisions(project)}
-    rows = []
+    standing, rows = standings(project), []
     for run in stored_runs(project):
         record, decision = run.record, decided.get(run.id)
         why = (
@@ -40,6 +41,8 @@ def runs(folder: ProjectFolder = Path()) -> None:
             else decision and decision.reason
         )
         status = (decision.action if decision else "interrupted") + (" (latest)" if run == latest else "")
+        if decision and standing[run.id].status == "withdrawn":
+            status, why = "withdrawn", standing[run.id].reason
         rows.append((run.id, record.last_week, record.as_of, status, decision and decision.decided_by, why))
     print_table(pd.DataFrame(rows, columns=["run", "last week", "as of", "status", "by", "reason"]), "Runs")
     notify(filter(None, [None if is_locked(project) else damage_in(project)]))
@@ -50,10 +53,12 @@ def release(reason: Reason, folder: ProjectFolder = Path(), name: RunName = None
     """Publish a run that the gate held: by default, the newest run."""
     from ...config import load_project
     from ...operations import manual
-    from ..refit import storage_faults, tell
+    from ..refit import storage_faults, tell, tell_dagster
 
+    project = load_project(folder)
     with storage_faults():
-        run = manual.release(load_project(folder), name, reason, tell)
+        run = manual.release(project, name, reason, tell)
+    tell_dagster(project)
     typer.echo(f"Released run {run.id}.")
 
 
@@ -62,10 +67,12 @@ def rollback(reason: Reason, folder: ProjectFolder = Path(), name: RunName = Non
     """Publish an earlier run again: by default, the one before the present one."""
     from ...config import load_project
     from ...operations import manual
-    from ..refit import storage_faults, tell
+    from ..refit import storage_faults, tell, tell_dagster
 
+    project = load_project(folder)
     with storage_faults():
-        run = manual.roll_back(load_project(folder), name, reason, tell)
+        run = manual.roll_back(project, name, reason, tell)
+    tell_dagster(project)
     typer.echo(f"Rolled back to run {run.id}.")
 
 
@@ -91,9 +98,12 @@ def sync(folder: ProjectFolder = Path()) -> None:
     from ...operations import manual
     from ...runs import stored_runs
     from ..many import for_each
+    from ..refit import tell_dagster
 
     def work(project: "Project", notify: Callable[[str], None]) -> str:
-        if not manual.sync(project, notify):
+        well = manual.sync(project, notify)
+        tell_dagster(project, notify)
+        if not well:
             raise typer.Exit(1)
         return "MLflow and out/mmm.duckdb are up to date." if stored_runs(project) else "It has no runs yet."
 

@@ -79,15 +79,16 @@ def rebuild(
     folder: ProjectFolder = Path(),
 ) -> None:
     """Fit a past run again from its stored settings, data and anchors, and say whether the results agree."""
+    from mmm_assets import launch
+
     from ...config import load_project
     from ...runs import find_run
-    from ...stages.rebuild import rebuild
     from ..refit import finish, print_results, storage_faults, tell
 
     project = load_project(folder)
     original = find_run(project, name)
     with storage_faults():
-        outcome = rebuild(project, original, tell)
+        outcome = launch.rebuild(project, original, tell)
     notify(outcome.notices)
     print_results(outcome.run)
     differing = [

@@ -25,9 +25,11 @@ def ui(
     ] = None,
 ) -> None:
     """Start Dagster, with the weekly schedule, and MLflow. Ctrl-C stops both."""
+    from mmm_assets.anchors import EXPERIMENTS_PAGE
     from mmm_assets.deploy.serve import serve
     from mmm_assets.deploy.servers import ServerStopped
 
+    from ...config import Project
     from ...config.listening import PASSWORD, USER, password_for
     from ..many import open_served
     from ..refit import tell
@@ -35,6 +37,8 @@ def ui(
     def ready(addresses: dict[str, str]) -> None:
         for name, address in addresses.items():
             typer.echo(f"{name}: {address}")
+        if isinstance(served, Project):
+            err.print(f"Live and pending experiments: {addresses['Dagster']}/{EXPERIMENTS_PAGE}")
         err.print("The schedule and the sensor run while this does. Ctrl-C stops everything.")
 
     if password_for(host):

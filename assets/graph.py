@@ -1,0 +1,50 @@
+"""One project's assets, by name, in the order in which a run takes them."""
+
+from dataclasses import replace
+
+from mmm_pipeline.operations.triggers import short_hash
+from mmm_pipeline.refit import Session
+
+from . import data, evidence, models, release
+from .declare import Asset
+from .lineage import Lineage
+
+
+def project_assets(lineage: Lineage) -> dict[str, Asset]:
+    """Whatever can refuse the input comes before the fits."""
+    sources = {
+        key: _one(data.source, key, key.replace(" ", "_"), key.replace(" ", "_"), upstream)
+        for key, upstream in lineage.sources
+    }
+    tests = [node.id for node in lineage.anchors if node.declared]
+    readouts = {test: _one(data.readout, test, short_hash(test)[:8], test) for test in tests}
+    assets = [
+        *sources.values(),
+        replace(data.raw_data, families={"sources": {key: each.name for key, each in sources.items()}}),
+        data.weekly_panel,
+        *readouts.values(),
+        replace(
+            data.anchor_ledger, families={"readouts": {key: each.name for key, each in readouts.items()}}
+        ),
+        data.run_settings,
+        *(each for module in (models, evidence, release) for each in vars(module).values()),
+    ]
+    return {each.name: each for each in assets if isinstance(each, Asset)}
+
+
+def below(assets: dict[str, Asset], name: str) -> set[str]:
+    """Return the names of this asset and of all that lie downstream of it."""
+    found = {name}
+    for each in assets.values():
+        if found & {*each.inputs, *each.after}:
+            found.add(each.name)
+    return found
+
+
+def _one(family: Asset, key: str, suffix: str, last_part: str, upstream: str | None = None) -> Asset:
+    def compute(session: Session) -> object:
+        return family.compute(session, key)
+
+    compute.__doc__ = family.compute.__doc__
+    name, path = f"{family.name}_{suffix}", (family.name, last_part)
+    return replace(family, compute=compute, name=name, path=path, upstream=upstream)

@@ -1,0 +1,76 @@
+"""Setting a run beside earlier ones. Each function reads only a few, however many are stored."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from importlib.metadata import version
+
+import pandas as pd
+
+from ..analysis import gate
+from ..analysis.changes import Basis, Solved, changes_findings
+from ..analysis.track_record import ANCHORS, WEEKS, track_record_findings
+from ..anchors import Anchor
+from ..config import Settings
+from ..model import Fit, fit_model
+from ..operations.damage import comparison_checks
+from ..panel import Panel
+from ..results import Findings
+from ..runs import StoredRun, stored_run
+from ..screening import Context
+from .reading import AnchorLedger, RawData
+from .session import Session
+
+SCORED_RUNS = 4
+
+
+def explain_changes(
+    session: Session, fit: Fit, anchors: tuple[Anchor, ...], plan: pd.DataFrame, settings: Settings
+) -> Findings:
+    def planned(plan: pd.DataFrame) -> pd.Series:
+        return plan.set_index("channel")["planned_spend"]
+
+    now = Solved(Basis(fit.panel, anchors, settings, version("mmm-pipeline")), fit, planned(plan))
+    damage = Findings(checks=() if session.rebuilds else comparison_checks(session.project, session.previous))
+    if (run := session.previous) is None:
+        return Findings.join([damage, changes_findings(None, now)])
+    anchors, settings = run.anchors(), run.settings()
+    fit = session.earlier_fit(run) or fit_model(run.panel(), settings.model, anchors, calibrated=True)
+    before = Solved(Basis(fit.panel, anchors, settings, run.record.version), fit, planned(run.table("plan")))
+    return Findings.join([damage, changes_findings(before, now)])
+
+
+def score_earlier_models(session: Session, panel: Panel, anchors: Sequence[Anchor]) -> Findings:
+    fits, run = {}, session.previous
+    earlier = {name: run.table(name) for name in (WEEKS, ANCHORS)} if run else {}
+    for _ in range(SCORED_RUNS):
+        if run is None:
+            break
+        if fit := session.earlier_fit(run):
+            fits[run.id] = fit
+        run = stored_run(session.project, run.record.compared_with)
+    return track_record_findings(fits, earlier, panel, anchors, session.project.settings.interval)
+
+
+def weigh_suspects(
+    run: StoredRun | None,
+    raw: RawData,
+    ledger: AnchorLedger,
+    fit: Fit,
+    audit: Findings,
+    settings: Settings,
+) -> Findings:
+    """`run` is the published one, whose figures and anchors have been accepted."""
+    published = None
+    if run:
+        suspects = run.table("suspects") if "suspects" in run.table_names else None
+        published = gate.Published(
+            run.panel(), run.settings(), suspects, "new_weeks" in run.record.failed_checks
+        )
+    declared = dict(raw.context.declared)
+    for channel, tested in Context.of(raw.reading, ledger.table).declared.items():
+        declared[channel] = tested | declared.get(channel, False)
+    weeks = gate.weeks_findings(fit, settings, replace(raw.context, declared=declared), published)
+    anchors = gate.anchor_scale_check(
+        audit.tables["anchor_audit"], ledger.unconfirmed, run.anchors() if run else ()
+    )
+    return Findings(weeks.tables, (*weeks.checks, anchors))
