@@ -18,7 +18,7 @@ from .names import Names
 
 # The graph opens with its groups closed, unless its address says otherwise.
 EXPERIMENTS_PAGE = (
-    "asset-groups/group:live_anchors%20or%20group:pending_anchors"
+    "asset-groups~group%3Alive_anchors%20or%20group%3Apending_anchors/"
     "?expanded=global@global:live_anchors,global@global:pending_anchors"
 )
 _DATA_VERSION = "dagster/data_version"
