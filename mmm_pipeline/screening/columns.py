@@ -16,7 +16,7 @@ from .wording import times
 _ALL = slice(None)
 _LEAST_WEEKS = 8
 # Channels differ in size, but hardly by these factors from the nearest other one.
-_TOO_LARGE, _EITHER, _TOO_SMALL = 25, 60, 200
+_TOO_LARGE, _TOO_SMALL = 25, 40
 # Less is enough where the channel alone would cost this share of revenue.
 _LARGE, _OF_REVENUE = 8, 0.3
 _SPEND_OVER_REVENUE = 8
@@ -95,7 +95,7 @@ def _odd_channel(panel: Panel, revenue: float) -> Suspect | None:
         if above < below or (above == below and is_dear):
             odd, other, limit = larger, smaller, _LARGE if is_dear else _TOO_LARGE
         else:
-            odd, other, limit = smaller, larger, _TOO_SMALL if below < above else _EITHER
+            odd, other, limit = smaller, larger, _TOO_SMALL
         # A new channel may well start with a trial budget.
         on_trial = odd == smaller and (weekly[odd] > 0).sum() < _LEAST_WEEKS
         if sizes[larger] > limit * sizes[smaller] and not on_trial:

@@ -15,7 +15,7 @@ from ..panel import Floats
 
 WEEKS_A_YEAR = 365.25 / 7
 # There are far more stretches inside a series than at its end, so one of them needs this much more z squared.
-INNER_PENALTY = 15.0
+INNER_PENALTY = 25.0
 
 _MEMORIES = (0.0, 0.3, 0.5, 0.7, 0.85)
 _TREND_SCALES = (0.3, 1.5, 6.0)  # Like the next three, a prior SD in units of the weekly noise.

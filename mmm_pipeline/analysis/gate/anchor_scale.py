@@ -47,7 +47,7 @@ def _out_of_scale(anchor: Anchor, audit: Any, before: Anchor | None) -> Iterator
     low = min(audit["predicted_without_low"] ** power, audit["predicted_without_high"] ** power)
     found = f'Anchor "{anchor.id}" has {anchor.result}'
     against = f"where history and the other tests expect about {amount(audit['predicted_without'])}"
-    too_sure = result > _TOO_SURE * error > 0 and result > _TIMES_ABOVE_IF_SURE * max(expected, naive)
+    too_sure = result > _TOO_SURE * error > 0 and result > _TIMES_ABOVE_IF_SURE * min(expected, naive)
     above = result - _CLEARLY * error > max(_TIMES_ABOVE * max(expected, naive), _PAST_HIGH * high)
     below = result + _CLEARLY * error < min(min(expected, naive) / _TIMES_BELOW, low / _PAST_LOW)
     if too_sure or above or below:
