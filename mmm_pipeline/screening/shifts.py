@@ -1,6 +1,7 @@
 """Weeks in which a series is a multiple of what it should be."""
 
 import numpy as np
+from scipy.special import ndtr, stdtrit
 
 from ..panel import Floats, Panel
 from .expectation import Expectation, logs
@@ -93,7 +94,9 @@ def _is_surprising(shift: Shift, rest: Regression, series: Series, panel: Panel,
     if shift.size > least and np.nanmedian(own[own > 0]) > _FAR_ABOVE_PEAK * np.nanmax(others):
         return True
     dips = _Z_PER_NOISE * max(rest.noise - _STEADY_NOISE, 0) * (shift.size < 0)
-    alarm = np.sqrt(ALARM_Z**2 + INNER_PENALTY * (not rest.is_latest(shift)))
+    normal = np.sqrt(ALARM_Z**2 + INNER_PENALTY * (not rest.is_latest(shift)))
+    # A short series knows its own noise poorly, so the same chance is read off Student's t.
+    alarm = -stdtrit(np.isfinite(rest.logs).sum(), ndtr(-normal))
     needed = min(max(_HEADROOM * rest.largest_z(shift), alarm + dips), _CERTAIN_Z)
     needed = np.sqrt(
         needed**2 - _Z2_PER_LOG_STAKE * np.log(max(_stake(series, panel, shift) / _USUAL_STAKE, 1))
