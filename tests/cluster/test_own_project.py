@@ -7,7 +7,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+import dagster as dg
 import yaml
+from mmm_assets import build_definitions
 from mmm_assets.launch import refit
 
 from benchmarks.deployment import brands, isolate
@@ -41,12 +43,11 @@ def test_the_recipe_publishes_what_one_process_does_and_raises_one_alert_for_two
 
         done = execute()
         assert done.returncode == 0 and "made again" not in done.stderr, done.stderr[-3000:]
-        started = re.findall(r"- (\d+) - (\w+) - STEP_START", done.stderr)
-        steps = [step for _, step in started]
-        assert len({pid for pid, _ in started}) == len(steps) > 20
-        assert done.stderr.index("dwh__weekly - STEP_SUCCESS") < done.stderr.index(
-            "source_sales - STEP_START"
-        )
+        # Dagster copies a step's own output with `tail`, which can lose its end. These lines are the parent's.
+        launched = re.findall(r'Launching subprocess for "(\w+)"', done.stderr)
+        assert len(set(launched)) > 20 and launched.index("dwh__weekly") < launched.index("source_sales")
+        graph = build_definitions(company.folder).resolve_asset_graph()
+        assert graph.get(dg.AssetKey(["source", "sales"])).parent_keys == {dg.AssetKey(["dwh", "weekly"])}
         assert company.whole_latest() and status_of(company.folder).state == "published"
         assert not receiver.requests
         expected = refit(alone.configure(tracking={"mlflow": False}).project).run
