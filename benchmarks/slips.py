@@ -4,7 +4,7 @@
 
 The retailer is a real `mmm backfill`. A simulated case goes from its files through the reader, the fits and the
 gate's checks, and leaves out what cannot hold a run, such as the report. Nobody releases an honest run that is
-held, so a false alarm counts for as many weeks as it lasts. The gate was tuned on seeds below 2000.
+held, so a false alarm counts for as many weeks as it lasts. The gate was tuned on seeds below 4000.
 """
 
 import argparse
@@ -219,7 +219,7 @@ def report_honest(table):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
     parser.add_argument("study", choices=["planted", "honest", "retailer"])
-    parser.add_argument("--first-seed", type=int, default=2000)
+    parser.add_argument("--first-seed", type=int, default=4000)
     parser.add_argument("--businesses", type=int, default=4, help="in each world")
     parser.add_argument("--processes", type=int, default=2)
     options = parser.parse_args()
