@@ -107,6 +107,28 @@ class Fit:
     def coefficient(self) -> Floats:
         return self._derived["coefficient"]
 
+    @property
+    def lag_weights(self) -> Floats:
+        """(draw, channel, lag): the share of a week's exposure that acts in each week, the same week first."""
+        return self.curves.lag_weights
+
+    def stock(self, cells: Cells) -> Floats:
+        """(draw, channel, geo, week): the exposure that acts in each cell, after carryover."""
+        return carry_over(np, self.curves, cells)
+
+    def saturate(self, stock: Floats) -> Floats:
+        """Each channel's curve at a (draw, channel, geo, week) stock."""
+        return saturate(np, self.curves, stock)
+
+    def effect(self, cells: Cells) -> Floats:
+        """(draw, channel, geo, week): the outcome for each unit of the curve. Spend does not change it."""
+        by_geo = 1.0 if self.curves.geo_effect is None else self.curves.geo_effect[..., None]
+        return self.coefficient[..., None, None] * by_geo * demand_scale(np, self.curves, cells)
+
+    def contributions(self, cells: Cells) -> Floats:
+        """(draw, channel, geo, week): the incremental outcome. `thin` a large fit first."""
+        return self.effect(cells) * self.saturate(self.stock(cells))
+
     def select(self, draws: np.ndarray | slice) -> "Fit":
         """The fit on some of its draws, such as a resample. The diagnostics stay those of the whole."""
         known = self.values | vars(self).get("_derived", {})
