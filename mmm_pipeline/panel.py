@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 type Floats = NDArray[np.float64]
 
 NATIONAL = "national"
+EARLIER_WEEKS = 52  # the longest carryover that the model takes
 
 _DIMS = {
     "outcome": ("week", "geo"),
@@ -21,6 +22,7 @@ _DIMS = {
     "exposure": ("week", "geo", "channel"),
     "frequency": ("week", "geo", "channel"),
     "population": ("geo",),
+    "earlier_exposure": ("earlier_week", "geo", "channel"),
 }
 
 
@@ -35,6 +37,8 @@ class Panel:
         channels that have no such measure. None if no channel has one.
     frequency: (week, geo, channel), mean frequency where the exposure is reach, and NaN for other channels.
     population: (geo,).
+    earlier_exposure: (earlier week, geo, channel), the exposure, or else the spend, of up to 52 weeks that are
+        on file and end where the panel starts. It carries into the first weeks. None if there are none.
     """
 
     weeks: pd.DatetimeIndex
@@ -48,6 +52,7 @@ class Panel:
     exposure: Floats | None = None
     frequency: Floats | None = None
     population: Floats | None = None
+    earlier_exposure: Floats | None = None
 
     def __post_init__(self) -> None:
         for name, values in self._arrays().items():
@@ -92,6 +97,10 @@ class Panel:
 
     def select_weeks(self, weeks: slice) -> "Panel":
         cut = {name: values[weeks] for name, values in self._arrays().items() if _DIMS[name][0] == "week"}
+        if first := weeks.indices(len(self.weeks))[0]:
+            before = (self.spend if self.exposure is None else self.exposure)[:first]
+            known = [before] if self.earlier_exposure is None else [self.earlier_exposure, before]
+            cut["earlier_exposure"] = np.concatenate(known)[-EARLIER_WEEKS:]
         return replace(self, weeks=self.weeks[weeks], **cut)  # type: ignore[arg-type]
 
     def to_frame(self) -> pd.DataFrame:
@@ -139,6 +148,9 @@ class Panel:
 
     def _coords(self) -> dict[str, pd.Index | list[str]]:
         return {
+            "earlier_week": pd.RangeIndex(
+                0 if self.earlier_exposure is None else -len(self.earlier_exposure), 0
+            ),
             "week": self.weeks,
             "geo": list(self.geos),
             "channel": list(self.channels),

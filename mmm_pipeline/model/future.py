@@ -32,6 +32,7 @@ def future_panel(design: Design, spend: Floats, control_values: Floats | None = 
         spend=spend,
         exposure=exposure,
         frequency=None,
+        earlier_exposure=None,
         control_values=control_values,
     )
 
