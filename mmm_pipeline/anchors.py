@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date
 from math import inf
 from typing import Any, Literal
@@ -16,6 +16,8 @@ class Anchor:
 
     Names are the panel's own. An undated anchor is an average over `averaged_over`, or else over the whole
     panel. `se` is None only where `weight` states the share that the experiment should carry instead.
+    `recorded` is the arm that the spend files show; `both` means each arm in geos of its own. `correlations`
+    pairs the id of each other result of the same test with the correlation of their errors.
     """
 
     id: str
@@ -29,7 +31,7 @@ class Anchor:
     spend_low: float = 0.0
     spend_high: float = 1.0
     spend: float | None = None
-    recorded: Literal["usual", "low", "high"] = "usual"
+    recorded: Literal["usual", "low", "high", "both"] = "usual"
     geos: tuple[str, ...] = ()
     averaged_over: tuple[date, date] | None = None
     weight: float | None = None
@@ -38,6 +40,8 @@ class Anchor:
     carryover_se: float | None = None
     known_on: date | None = None
     revision: str = ""
+    # Fingerprints hash the repr, and those of anchors that have no correlations are stored with past runs.
+    correlations: tuple[tuple[str, float], ...] = field(default=(), repr=False)
 
     @property
     def last_read(self) -> date | None:
@@ -61,5 +65,7 @@ class Anchor:
 
 def anchors_fingerprint(anchors: Iterable[Anchor]) -> str:
     """A short hash of what the anchors say, whatever their order."""
-    rows = sorted(repr(replace(anchor, revision="")) for anchor in anchors)
+    rows = sorted(
+        repr(replace(anchor, revision="")) + "".join(map(repr, anchor.correlations)) for anchor in anchors
+    )
     return hashlib.sha256("\n".join(rows).encode()).hexdigest()[:16]

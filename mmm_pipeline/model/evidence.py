@@ -8,22 +8,27 @@ import numpy as np
 from ..anchors import Anchor
 from ..config.model import ModelSettings
 from ..errors import InputError
-from ..panel import Panel
+from ..panel import Floats, Panel
 from .drivers import DAYS_A_YEAR
 from .media import Media
 from .replay import Rows, replay
 
 AS_IS, LOG, INVERSE = 1, 0, -1
+_LEAST_EIGENVALUE = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
 class Observation:
-    """The sum of `rows`, through `link`, was measured as `estimate` ± `se`."""
+    """The sum of `rows`, through `link`, was measured as `estimate` ± `se`.
+
+    `anchor` is None where several anchors are collapsed into a prior.
+    """
 
     rows: Rows
     link: int
     estimate: float
     se: float
+    anchor: Anchor | None = None
 
 
 def age_in_years(anchor: Anchor, panel: Panel) -> float:
@@ -64,6 +69,7 @@ def observations(anchors: Sequence[Anchor], media: Media) -> list[Observation]:
             INVERSE if anchor.metric == "cpa" else AS_IS,
             anchor.estimate,
             effective_se(anchor, panel, settings),
+            anchor,
         )
         for anchor in anchors
         if anchor.se != np.inf and not by_prior(anchor, settings, panel)
@@ -72,6 +78,26 @@ def observations(anchors: Sequence[Anchor], media: Media) -> list[Observation]:
     for channel in sorted({anchor.channels[0] for anchor in priors}):
         found.append(_collapsed([anchor for anchor in priors if anchor.channels == (channel,)], media))
     return found
+
+
+def error_correlation(observations: Sequence[Observation]) -> Floats:
+    """Return the (observation, observation) correlation of the errors, which is always positive definite.
+
+    Only the results of one test are correlated. Ageing adds error that is each channel's own, and so weakens
+    their correlation. Widening does not.
+    """
+    anchors = {i: seen.anchor for i, seen in enumerate(observations) if seen.anchor}
+    position = {anchor.id: i for i, anchor in anchors.items()}
+    stated, measured = np.zeros((len(observations),) * 2), np.ones(len(observations))
+    for i, anchor in anchors.items():
+        measured[i] = min((anchor.se or 0.0) * anchor.widen / observations[i].se, 1.0)
+        for other, value in anchor.correlations:
+            if other in position:
+                stated[i, position[other]] = value
+    between = (stated + stated.T) / 2 * np.outer(measured, measured)
+    # Rounding can push a nearly singular matrix over the edge.
+    lowest = np.linalg.eigvalsh(between).min(initial=0.0)
+    return np.eye(len(observations)) + between / max(-lowest / (1 - _LEAST_EIGENVALUE), 1.0)
 
 
 def _collapsed(anchors: Sequence[Anchor], media: Media) -> Observation:

@@ -77,8 +77,15 @@ def replay(anchor: Anchor, media: Media) -> Replay:
 def shown_in_history(anchor: Anchor, panel: Panel) -> Any:
     """(geo, week): the cells whose outcome holds the experiment itself, and would count it twice."""
     cells = np.zeros(panel.outcome.T.shape, bool)
-    if anchor.recorded != "usual" and anchor.start and anchor.last_read:
-        cells[_place(anchor, panel)[1][0]] = _days(panel, anchor.start, anchor.last_read).any(axis=1)
+    if anchor.recorded == "usual" or not (anchor.start and anchor.last_read):
+        return cells
+    geos = _place(anchor, panel)[1][0]
+    if anchor.recorded == "both":
+        if panel.is_national:  # The result is a difference between geos, which their sum does not show.
+            return cells
+        # A week that is left out whole costs the sampler nothing, where each single cell costs a parameter.
+        geos = slice(None) if 2 * len(geos) > len(panel.geos) else geos
+    cells[geos] = _days(panel, anchor.start, anchor.last_read).any(axis=1)
     return cells
 
 
@@ -121,6 +128,12 @@ def _usual(anchor: Anchor, media: Media) -> tuple[Floats, Floats]:
 
     share = _days(panel, anchor.start, anchor.end).mean(axis=1)
     tested = share > 0
+    if anchor.recorded == "both":
+        unit = media.unit
+        return (
+            (_spread_as_usual(media.exposure * unit, tested, media.size) / unit)[place],
+            _spread_as_usual(np.maximum(panel.spend.T, 0), tested, media.size)[place],
+        )
     arm = anchor.spend_low if anchor.recorded == "low" else anchor.spend_high
     near = (
         np.convolve(tested, np.ones(2 * NEIGHBOURING_WEEKS + 1))[NEIGHBOURING_WEEKS:][: len(tested)] > 0
@@ -139,3 +152,11 @@ def _usual(anchor: Anchor, media: Media) -> tuple[Floats, Floats]:
     restored = lacking * (mix / mix.sum()) * (share / share.sum())
     bought = restored * media.exposure_per_spend[place][..., None] / media.unit[place]
     return np.maximum(exposure + bought, 0), np.maximum(spend + restored, 0)
+
+
+def _spread_as_usual(values: Floats, tested: Any, size: Floats) -> Floats:
+    """Return (channel, geo, week) values with each tested week's total split between geos as in other weeks."""
+    usual = values[..., ~tested].sum(axis=-1, keepdims=True)
+    usual = np.where(usual.any(axis=1, keepdims=True), usual, size[:, None])
+    shares = usual / usual.sum(axis=1, keepdims=True)
+    return np.where(tested, shares * values.sum(axis=1, keepdims=True), values)
