@@ -2,8 +2,8 @@
 
     python -m benchmarks.ingest [ROWS]
 
-The rows have Fivetran's ad-report layout, in one file and in a file a week. Each timing is the best of three
-fresh processes, without imports.
+The rows have Fivetran's ad-report layout, in one file and in a file a week. A wide file follows, of 30
+channels and 10 controls by day in 200 geos. Each timing is the best of three fresh processes, without imports.
 """
 
 import resource
@@ -36,6 +36,12 @@ FROM (SELECT i, i // {ads} AS day, i % {ads} AS ad FROM range({first}, {last}) A
 """
 SALES = "SELECT DATE '2022-01-03' + 7 * i::INT AS week, 1000000 + i AS revenue FROM range(156) AS weeks(i)"
 
+WIDE_SETTINGS = """
+sales: {file: wide.csv, date: day, geo: geo, outcome: revenue, controls: "x*"}
+spend:
+  - {file: wide.csv, date: day, geo: geo, channels: "c*"}
+"""
+
 
 class Timing(NamedTuple):
     seconds: float
@@ -53,6 +59,16 @@ def write_project(folder, rows, files=1):
     for file in range(files):
         first, last = (ads * (DAYS * each // files) for each in (file, file + 1))
         duckdb.sql(ADS.format(ads=ads, first=first, last=last)).write_csv(str(folder / "ads" / f"{file}.csv"))
+
+
+def write_wide_project(folder):
+    (folder / "mmm.yaml").write_text(WIDE_SETTINGS)
+    names = ["revenue", *(f"c{n}" for n in range(30)), *(f"x{n}" for n in range(10))]
+    figures = ", ".join(f"hash(i * 64 + {n}) % 50000 / 100 AS {name}" for n, name in enumerate(names))
+    keys = "DATE '2022-01-03' + (i // 200)::INT AS day, 'geo ' || i % 200 AS geo"
+    duckdb.sql(f"SELECT {keys}, {figures} FROM range({DAYS * 200}) AS rows(i)").write_csv(
+        str(folder / "wide.csv")
+    )
 
 
 def timed(work):
@@ -122,6 +138,10 @@ def main():
             )
         seconds[size, files] = best["read_and_record"].seconds
     print(f"Ten times the rows take {seconds[rows, 1] / seconds[rows // 10, 1]:.1f} times as long.")
+    with tempfile.TemporaryDirectory() as name:
+        in_fresh_process(write_wide_project, Path(name))
+        own = min(in_fresh_process(read, Path(name)) for _ in range(REPEATS))
+    print(f"The wide file is read in {own.cpu_seconds:.2f} CPU s, with a peak of {own.gigabytes:.2f} GB.")
 
 
 if __name__ == "__main__":

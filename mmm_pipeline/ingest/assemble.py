@@ -12,7 +12,7 @@ from ..tables import fold
 from .channels import MAX_CHANNELS, LoadedSpend
 from .controls import population
 from .measures import Key, Kind, LoadedSource, Weekly
-from .periods import Periods
+from .periods import Periods, WeekParts
 from .sums import find_sums
 from .wording import each, quoted
 
@@ -22,7 +22,7 @@ MAX_CONTROLS = 500
 _RESERVED = ("week", "geo", "outcome")
 
 
-def assemble(weeks: Periods, weekly: Mapping[LoadedSource, Weekly]) -> Panel:
+def assemble(weeks: Periods, earlier: Periods, weekly: Mapping[LoadedSource, Weekly]) -> Panel:
     """Return the panel. The first source is the sales, whose geos are the panel's."""
     sales = next(iter(weekly))
     geos, outcome = sales.rows.geo.names, weekly[sales]["outcome", "outcome"]
@@ -61,7 +61,24 @@ def assemble(weeks: Periods, weekly: Mapping[LoadedSource, Weekly]) -> Panel:
         exposure=stack((spend | delivered).values()) if delivered else None,
         frequency=stack(frequency.get(name, unknown) for name in channels) if frequency else None,
         population=people,
+        earlier_exposure=_earlier_exposure(earlier, dict(zip(media, shares, strict=True)), channels),
     )
+
+
+def _earlier_exposure(
+    weeks: Periods, shares: Mapping[LoadedSpend, Floats], channels: Sequence[str]
+) -> Floats | None:
+    """Return (week, geo, channel) for the weeks before the panel. A gap in them is not refused, and counts as zero."""
+    if not len(weeks):
+        return None
+    exposure: dict[str, Floats] = {}
+    for media, share in shares.items():
+        weekly = media.weekly_totals(WeekParts.between(media.rows.periods, weeks))
+        for name in dict.fromkeys(name for _, name in weekly):
+            kinds: tuple[Kind, ...] = ("reach", "exposure", "spend")
+            values = next(weekly[kind, name] for kind in kinds if (kind, name) in weekly)
+            exposure[fold(name)] = exposure.get(fold(name), 0) + values @ share
+    return np.stack([exposure[fold(name)] for name in channels], axis=-1)
 
 
 def _check_count(count: int, limit: int, noun: str, advice: str) -> None:

@@ -1,6 +1,7 @@
 """Controls and population, from the sales file or from files of their own."""
 
 import numpy as np
+import pandas as pd
 
 from ..config.sources import Control, ControlSource
 from ..errors import InputError
@@ -101,15 +102,14 @@ def weekly_controls(loaded: LoadedSource, source: ControlSource, parts: WeekPart
         if control.rollup == "sum"
     }
 
-    names = list(loaded.of_kind("control"))
-    if not names:
-        return {}
-    sums = [loaded.series.index(("control", name)) for name in names if name in summed]
-    shape = loaded.shape(parts.weeks)
-    by_series = rollup.weekly_controls(loaded.cell_table, parts, shape, sums, source.missing_controls)
+    cells = loaded.of_kind("control")
+    names, missing = list(cells), source.missing_controls
+    sums = {name: own.known for name, own in cells.items() if name in summed}
+    means = {name: own.known / own.filled for name, own in cells.items() if name not in summed}
+    rolled_up = _roll_up(sums, parts, missing, as_mean=False) | _roll_up(means, parts, missing, as_mean=True)
 
     def weekly(name: str) -> Floats:
-        values: Floats = by_series[loaded.series.index(("control", name))]
+        values = rolled_up[name]
         gaps = np.isnan(values).any(axis=1)
         if (gaps & ~excluded).any() or gaps.all():
             raise InputError(
@@ -120,6 +120,22 @@ def weekly_controls(loaded: LoadedSource, source: ControlSource, parts: WeekPart
         return np.where(np.isnan(values), np.nanmean(values, axis=0), values) if gaps.any() else values
 
     return {("control", name): values for name, values in zip(names, each(weekly, names), strict=True)}
+
+
+def _roll_up(figures: dict[str, Floats], parts: WeekParts, missing: str, as_mean: bool) -> dict[str, Floats]:
+    """Turn controls by (period, geo) into sums or means by (week, geo). `missing` is `missing_controls`."""
+    if not (series := list(figures.values())):
+        return {}
+    if missing == "previous":
+        series, parts = [pd.DataFrame(values).ffill().to_numpy() for values in series], parts.carried_on()
+    weights = parts.days / 7 if as_mean else parts.of_period
+    weekly = rollup.sum_by_week(series, parts, weights)
+    if missing == "zero":
+        weekly = [np.nan_to_num(values) for values in weekly]
+    elif as_mean:
+        known = rollup.sum_by_week([values * 0 + 1 for values in series], parts, weights)
+        weekly = [values / share for values, share in zip(weekly, known, strict=True)]
+    return dict(zip(figures, weekly, strict=True))
 
 
 def population(loaded: LoadedSource) -> Floats:

@@ -1,14 +1,14 @@
 """A source's figures, row by row and summed by period and geo."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import batched, groupby
 from typing import Literal, Self
 
 import numpy as np
-import pyarrow as pa
 
 from ..config.sources import SpendSource
 from ..errors import InputError
@@ -16,7 +16,7 @@ from ..panel import Floats
 from ..tables import Column
 from ..tables.table import Mask, file_slices
 from . import rollup
-from .periods import DAY, Periods, WeekParts, weekday
+from .periods import DAY, WeekParts, weekday
 from .rows import Labels, SourceRows
 
 type Kind = Literal["outcome", "spend", "exposure", "reach", "contacts", "control", "population"]
@@ -25,6 +25,7 @@ type Weekly = dict[Key, Floats]
 """(week, geo) values by kind and name, in a source's own geos."""
 
 MAX_CELLS = 50_000_000
+_COLUMNS_A_QUERY = 16  # DuckDB keeps a running sum for each column and group.
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +64,14 @@ class PeriodSums:
     total: Floats
     filled: Floats
     blank: Floats
+
+    def __add__(self, other: "PeriodSums") -> "PeriodSums":
+        return PeriodSums(self.total + other.total, self.filled + other.filled, self.blank + other.blank)
+
+    @property
+    def known(self) -> Floats:
+        """The sums, with NaN where no row has a value."""
+        return np.where(self.filled > 0, self.total, np.nan)
 
     @property
     def has_figure(self) -> Mask:
@@ -121,63 +130,28 @@ class LoadedSource:
         return copied
 
     @cached_property
-    def series(self) -> tuple[Key, ...]:
-        """The kind and name of each series. Several columns may add up to one."""
-        return tuple(
-            dict.fromkeys((each.kind, name) for each in self.measures for name in each.belongs_to.names)
-        )
-
-    def typed_rows(self) -> pa.Table:
-        """Return every figure with the numbers of its series, period and geo, and whether it counts."""
-        rows, number = self.rows, {key: index for index, key in enumerate(self.series)}
-        shared = pa.table({"period": rows.period, "geo": rows.geo.codes, "is_used": rows.used})
-        parts = []
-        for measure in self.measures:
-            labels = measure.belongs_to
-            series = np.array([*(number[measure.kind, name] for name in labels.names), -1], np.int32)
-            values = pa.array(measure.values, from_pandas=True)
-            parts.append(
-                shared.append_column("series", [series[labels.codes]]).append_column("value", values)
-            )
-        return pa.concat_tables(parts)
-
-    @cached_property
-    def cell_table(self) -> pa.Table:
-        """The figures summed by series, period and geo."""
-        rows = self.rows
-        count = (
-            len(rows.periods)
-            * len(rows.geo.names)
-            * sum(len(each.belongs_to.names) for each in self.measures)
-        )
-        if count > MAX_CELLS:
+    def cells(self) -> dict[Key, PeriodSums]:
+        """Each series' figures, summed by period and geo. Several columns may add up to one series."""
+        rows, series = self.rows, sum(len(each.belongs_to.names) for each in self.measures)
+        if (count := len(rows.periods) * len(rows.geo.names) * series) > MAX_CELLS:
             raise InputError(
                 f"{rows.name}: the dates from {rows.periods.starts[0]} to {rows.periods.ends[-1]}, "
                 f"times geos, times columns or channels come to {count:,}, past the limit of {MAX_CELLS:,}. "
                 "Set start and end on the source, or sum it by week first."
             )
-        return rollup.sum_by_period(self.typed_rows())
-
-    @cached_property
-    def cells(self) -> dict[Key, PeriodSums]:
-        """The same sums as arrays, in which the checks look for gaps."""
-        if not self.series:
-            return {}
-        table, shape = self.cell_table, self.shape(self.rows.periods)
-        arrays = (
-            rollup.as_array(table, ("series", "period", "geo"), column, np.zeros(shape, dtype))
-            for column, dtype in (("total", np.float64), ("filled", np.float32), ("blank", np.float32))
-        )
-        return dict(zip(self.series, map(PeriodSums, *arrays), strict=True))
-
-    def shape(self, periods: Periods) -> tuple[int, int, int]:
-        """Return the shape of an array by series, by these periods and by geo."""
-        return len(self.series), len(periods), len(self.rows.geo.names)
+        cells: dict[Key, PeriodSums] = {}
+        for labels, measures in _sharing_labels(self.measures):
+            summed = rollup.sum_by_period(rows, labels, [measure.values for measure in measures])
+            for measure, arrays in zip(measures, summed, strict=True):
+                for name, sums in zip(measure.belongs_to.names, map(PeriodSums, *arrays), strict=True):
+                    key = measure.kind, name
+                    cells[key] = cells[key] + sums if key in cells else sums
+        return cells
 
     def weekly_totals(self, parts: WeekParts) -> Weekly:
-        """Return each series' sums by week and geo, with NaN where it has no figure."""
-        totals = rollup.weekly_totals(self.cell_table, parts, self.shape(parts.weeks))
-        return dict(zip(self.series, totals, strict=True))
+        """Return each series' sums by week and geo. A period's figure is spread evenly over its days."""
+        totals = rollup.sum_by_week([sums.total for sums in self.cells.values()], parts, parts.of_period)
+        return dict(zip(self.cells, map(np.nan_to_num, totals), strict=True))
 
     def of_kind(self, kind: Kind) -> dict[str, PeriodSums]:
         return {name: cells for (own, name), cells in self.cells.items() if own == kind}
@@ -206,6 +180,12 @@ class LoadedSource:
         while int(weekday(last + DAY)) in closed:
             last += DAY
         return first, last
+
+
+def _sharing_labels(measures: Iterable[Measure]) -> Iterator[tuple[Labels, Sequence[Measure]]]:
+    """Yield the measures that one query can sum: a few neighbours in a wide file, or one of a long file."""
+    for is_wide, alike in groupby(measures, lambda measure: measure.belongs_to.is_constant):
+        yield from ((some[0].belongs_to, some) for some in batched(alike, _COLUMNS_A_QUERY if is_wide else 1))
 
 
 def digest(parts: Iterable[bytes | np.ndarray]) -> str:

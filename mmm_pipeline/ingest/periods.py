@@ -1,11 +1,10 @@
 """Days, weeks and months, and how they fall into the modelled weeks."""
 
 import calendar
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
 from ..config.sources import Period, Source
@@ -102,13 +101,20 @@ class WeekParts:
         both = (period >= 0) & (week >= 0)
         return cls(periods, weeks, period[both], week[both], np.diff(cuts).astype(np.int64)[both])
 
-    def table(self, *, carry_last: bool = False) -> pa.Table:
-        """Return the overlaps as a table. With `carry_last`, the last period also fills every week after it."""
-        later = np.flatnonzero((self.weeks.starts > self.periods.ends[-1]) & carry_last)
-        period = np.append(self.period, np.full(len(later), len(self.periods) - 1, np.int32))
-        week, days = np.append(self.week, later), np.append(self.days, np.full(len(later), 7))
-        return pa.table(
-            {"period": period, "week": week, "days": days, "length": self.periods.lengths[period]}
+    @property
+    def of_period(self) -> Floats:
+        """Each overlap's share of its period."""
+        return self.days / self.periods.lengths[self.period]
+
+    def carried_on(self) -> "WeekParts":
+        """Return the overlaps as if the last period were repeated through all the days after it."""
+        days = ((self.weeks.ends - self.periods.ends[-1]) // DAY).clip(0, 7)
+        later = np.flatnonzero(days)
+        return replace(
+            self,
+            period=np.append(self.period, np.full(len(later), len(self.periods) - 1, np.int32)),
+            week=np.append(self.week, later),
+            days=np.append(self.days, days[later]),
         )
 
     def weeks_touching(self, periods: Mask) -> Mask:

@@ -29,7 +29,7 @@ from .rows import SourceRows, read_rows
 from .sales import load_sales, weekly_outcome
 from .spend import weekly_media
 from .spend_details import SpendDetails
-from .weeks import excluded_weeks, exclusion_notices, modelled_weeks
+from .weeks import earlier_weeks, excluded_weeks, exclusion_notices, modelled_weeks
 from .wording import each
 
 
@@ -111,7 +111,7 @@ def combine_sources(settings: Settings, loaded_sources: Iterable[LoadedSource]) 
     weeks, notices = modelled_weeks(settings, sales, media, controls)
     excluded = excluded_weeks(settings, weeks)
     weekly = dict(zip(sources, each(lambda loaded: _weekly(loaded, weeks, excluded), sources), strict=True))
-    panel = assemble(weeks, weekly)
+    panel = assemble(weeks, earlier_weeks(weeks, media), weekly)
     check_figures(panel)
     notices += exclusion_notices(settings, weeks)
     notices += [text for loaded in sources for text in loaded.rows.notices]

@@ -1,13 +1,14 @@
 """The SQL that makes weekly figures from a source's typed rows, in an in-memory DuckDB.
 
-    typed_rows   series, period, geo, value, is_used     one row for each figure of the source
-    cells        series, period, geo, total, filled, blank
-    week_parts   period, week, days, length              `days` of the period's `length` lie in the week
+    typed_rows   label, period, geo, is_used, value_0, ...   a row for each row of the source
+    cells        period, geo, value_0, ...                   a column for each series
+    week_parts   period, week, weight                        what the period counts for in the week
 
-A series is one measure of one channel or control. Series, periods, geos and weeks are all numbered from 0.
+Labels, periods, geos and weeks are numbered from 0. Series stay side by side in columns, since stacking a wide
+file would multiply its rows, and with them the groups that DuckDB has to keep.
 """
 
-from collections.abc import Collection
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -16,79 +17,73 @@ import pyarrow as pa
 
 from ..panel import Floats
 from .periods import WeekParts
+from .rows import Labels, SourceRows
 
 if TYPE_CHECKING:
     import duckdb
 
-_CELLS = """
-SELECT series, period, geo, sum(value) AS total, count(value) AS filled, count(*) - count(value) AS blank
+_CELLS = r"""
+SELECT label, period, geo, count(*) AS rows,
+    coalesce(sum(COLUMNS('value_(\d+)')), 0) AS "total_\1", count(COLUMNS('value_(\d+)')) AS "filled_\1"
 FROM typed_rows
-WHERE is_used AND series >= 0
-GROUP BY ALL
+WHERE is_used AND label >= 0
+GROUP BY label, period, geo
 """
 
-_WEEKLY_TOTALS = """
-SELECT series, week, geo, sum(total * (days / length) ORDER BY period) AS value
+_WEEKLY = r"""
+SELECT week, geo, sum(COLUMNS('value_(\d+)') * weight) AS "value_\1"
 FROM cells JOIN week_parts USING (period)
-GROUP BY ALL
-"""
-
-# The ASOF join finds the latest figure up to each period, which counts for later periods only if `previous`.
-_WEEKLY_CONTROLS = """
-WITH known AS (FROM cells WHERE filled > 0),
-figures AS (
-    SELECT known.series, known.geo, week_parts.*, total, total / filled AS mean
-    FROM week_parts
-    CROSS JOIN (SELECT DISTINCT series, geo FROM known) AS pairs
-    ASOF JOIN known
-        ON known.series = pairs.series AND known.geo = pairs.geo AND known.period <= week_parts.period
-    WHERE known.period = week_parts.period OR $missing = 'previous'
-)
-SELECT series, week, geo, CASE
-    WHEN list_contains($summed, series) THEN sum(total * (days / length) ORDER BY period)
-    WHEN $missing = 'zero' THEN sum(mean * length / 7 * (days / length) ORDER BY period)
-    ELSE sum(mean * (days / 7) ORDER BY period) / sum(days / 7 ORDER BY period)
-END AS value
-FROM figures
-GROUP BY series, week, geo
+GROUP BY week, geo
 """
 
 
-def sum_by_period(typed_rows: pa.Table) -> pa.Table:
-    """Return the cells: for each series, period and geo, the sum and the counts of filled and blank rows."""
-    return _query(_CELLS, {"typed_rows": typed_rows})
+def sum_by_period(
+    rows: SourceRows, labels: Labels, columns: Sequence[Floats]
+) -> Iterator[tuple[Floats, ...]]:
+    """Yield each column's sums and its counts of filled and of blank rows, all by (label, period, geo)."""
+    keys = {"label": labels.codes, "period": rows.period, "geo": rows.geo.codes}
+    cells = _query(_CELLS, typed_rows=_table(keys | {"is_used": rows.used}, columns))
+    shape = len(labels.names), len(rows.periods), len(rows.geo.names)
+    places = np.ravel_multi_index([cells[key].to_numpy() for key in keys], shape)
+
+    def array(column: str, dtype: type) -> Floats:
+        return _spread(cells[column], places, np.zeros(shape, dtype))
+
+    present = array("rows", np.float32)
+    for number in range(len(columns)):
+        filled = array(f"filled_{number}", np.float32)
+        yield array(f"total_{number}", np.float64), filled, present - filled
 
 
-def weekly_totals(cells: pa.Table, parts: WeekParts, shape: tuple[int, int, int]) -> Floats:
-    """Return sums by (series, week, geo), with NaN where there is no figure. Periods are spread over their days."""
-    weekly = _query(_WEEKLY_TOTALS, {"cells": cells, "week_parts": parts.table()})
-    return as_array(weekly, ("series", "week", "geo"), "value", np.full(shape, np.nan))
-
-
-def weekly_controls(
-    cells: pa.Table, parts: WeekParts, shape: tuple[int, int, int], summed: Collection[int], missing: str
-) -> Floats:
-    """Return means by (series, week, geo), or sums for the series in `summed`. `missing` is `missing_controls`."""
-    tables = {"cells": cells, "week_parts": parts.table(carry_last=missing == "previous")}
-    weekly = _query(_WEEKLY_CONTROLS, tables, summed=list(summed), missing=missing)
-    return as_array(
-        weekly, ("series", "week", "geo"), "value", np.full(shape, 0.0 if missing == "zero" else np.nan)
+def sum_by_week(series: Sequence[Floats], parts: WeekParts, weights: Floats) -> list[Floats]:
+    """Turn series by (period, geo) into weighted sums by (week, geo), with NaN where every period is NaN."""
+    period, geo = np.indices(series[0].shape, np.int32).reshape(2, -1)
+    weekly = _query(
+        _WEEKLY,
+        cells=_table({"period": period, "geo": geo}, [values.ravel() for values in series]),
+        week_parts=pa.table({"period": parts.period, "week": parts.week, "weight": weights}),
     )
+    shape = len(parts.weeks), series[0].shape[1]
+    places = np.ravel_multi_index([weekly[key].to_numpy() for key in ("week", "geo")], shape)
+    return [_spread(column, places, np.full(shape, np.nan)) for column in weekly.columns[2:]]
 
 
-def as_array(table: pa.Table, axes: tuple[str, ...], column: str, empty: Floats) -> Floats:
-    """Return `empty` with the column's values at the positions that the columns in `axes` give."""
-    table = table.select([*axes, column]).drop_null()
-    empty[tuple(table[axis].to_numpy() for axis in axes)] = table[column].to_numpy()
+def _table(keys: Mapping[str, np.ndarray], columns: Sequence[Floats]) -> pa.Table:
+    values = {f"value_{number}": pa.array(each, from_pandas=True) for number, each in enumerate(columns)}
+    return pa.table({**keys, **values})
+
+
+def _spread(column: pa.ChunkedArray, places: np.ndarray, empty: Floats) -> Floats:
+    empty.ravel()[places] = column.to_numpy()
     return empty
 
 
-def _query(sql: str, tables: dict[str, pa.Table], **parameters: object) -> pa.Table:
+def _query(sql: str, **tables: pa.Table) -> pa.Table:
     with _engine().cursor() as cursor:
         cursor.execute("SET enable_progress_bar = false")  # It would print among the results.
         for name, table in tables.items():
             cursor.register(name, table)
-        return cursor.sql(sql, params=parameters).to_arrow_table()
+        return cursor.sql(sql).to_arrow_table()
 
 
 @cache

@@ -38,6 +38,10 @@ class Labels:
     names: tuple[str, ...]
     codes: NDArray[np.int32]
 
+    @property
+    def is_constant(self) -> bool:
+        return len(self.names) == 1 and not self.codes.any()
+
     @classmethod
     def constant(cls, name: str, length: int) -> "Labels":
         return cls((name,), np.broadcast_to(np.int32(0), length))

@@ -8,6 +8,7 @@ from ..config.sources import SalesSource
 from ..errors import InputError
 from ..panel import Floats
 from ..tables.table import Mask
+from . import rollup
 from .controls import control_measures
 from .measures import LoadedSource, Measure
 from .periods import WEEK, WeekParts
@@ -65,9 +66,8 @@ def weekly_outcome(sales: LoadedSource, source: SalesSource, parts: WeekParts, e
         raise InputError(*_gap_problems(sales, parts, gaps & (parts.share_within(~excluded) > 0)[:, None]))
     if sales.closed.any():
         rows.notices.append(f"{rows.name}: some days of the week never have sales, and count as closed.")
-    outcome = np.where(
-        excluded[:, None], np.nan, np.nan_to_num(sales.weekly_totals(parts)["outcome", "outcome"])
-    )
+    [totals] = rollup.sum_by_week([cells.total], parts, parts.of_period)
+    outcome = np.where(excluded[:, None], np.nan, totals)
     if (negative := (outcome < 0).any(axis=1)).any():
         rows.notices.append(
             f"{rows.name}: sales are negative in the week of {listing(parts.weeks.starts[negative])}, "

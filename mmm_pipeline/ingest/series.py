@@ -11,7 +11,7 @@ from ..config.sources import Period, SalesSource
 from ..errors import InputError
 from ..panel import Floats
 from .files import load_table
-from .measures import LoadedSource, Measure, PeriodSums
+from .measures import LoadedSource, Measure
 from .money import check_money
 from .periods import Days
 from .repeats import settle_repeats
@@ -51,12 +51,8 @@ def read_series(folder: Path, settings: Mapping[str, object], cost: str | None) 
     if not whole.size:
         raise InputError(f"{rows.name}: no {periods.unit} in it is over yet. Check its dates.")
     kept = slice(whole[0], whole[-1] + 1)
-    outcome, *costs = (_known(cells)[kept] for cells in loaded.cells.values())
+    outcome, *costs = (cells.known[kept] for cells in loaded.cells.values())
     spent = costs[0] if costs else None
     return Series(
         rows.name, periods.unit, periods.starts[kept], rows.geo.names, outcome, spent, (*rows.notices,)
     )
-
-
-def _known(cells: PeriodSums) -> Floats:
-    return np.where(cells.filled > 0, cells.total, np.nan)

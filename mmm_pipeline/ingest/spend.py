@@ -88,7 +88,7 @@ def weekly_media(media: LoadedSpend, parts: WeekParts, excluded: Mask) -> Weekly
     needed = (parts.share_within(~excluded) > 0) & ~media.closed
     _check_missing_rows(media, needed, parts.share_within(excluded) > 0)
     each(lambda key: _check_blanks(media, key, needed), media.cells)
-    weekly = {key: np.nan_to_num(values) for key, values in media.weekly_totals(parts).items()}
+    weekly = media.weekly_totals(parts)
     _note_zeros(media, parts)
     for (kind, name), values in weekly.items():
         if kind == "spend" and values.sum() < 0 and np.sum(values < 0) > 3:

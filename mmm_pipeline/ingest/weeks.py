@@ -9,11 +9,12 @@ from ..config import Settings
 from ..config.date_ranges import first_and_last
 from ..config.sources import ControlSource, Weekday
 from ..errors import InputError
+from ..panel import EARLIER_WEEKS
 from ..tables.table import Mask
 from .channels import LoadedSpend
 from .controls import controls_span
 from .measures import LoadedSource
-from .periods import DAY, Periods, weekday, weekday_name
+from .periods import DAY, WEEK, Periods, weekday, weekday_name
 from .sales import sales_span
 from .spend import Limit, media_ends, media_start
 from .wording import counted, each, listing
@@ -52,6 +53,12 @@ def modelled_weeks(
         lost_last * bool(weeks.edges[-1] == covered.edges[-1]),
     ]
     return weeks, list(filter(None, notices))
+
+
+def earlier_weeks(weeks: Periods, media: Sequence[LoadedSpend]) -> Periods:
+    """Return the whole weeks of spend that are on file before the modelled ones, and can carry into them."""
+    start, begun = weeks.edges[0], min(day for day in map(media_start, media) if day is not None)
+    return _whole_weeks(max(begun, start - EARLIER_WEEKS * WEEK), start - DAY, int(weekday(start)))
 
 
 def excluded_weeks(settings: Settings, weeks: Periods) -> Mask:

@@ -156,11 +156,13 @@ def _as_known_then(project: Project, panel: Panel, as_of: date) -> tuple[Panel, 
     ]
     if not made_by_then:
         return panel, ()
-    then, now = made_by_then[-1].panel().to_dataset(), panel.to_dataset()
+    # The weeks before a rolling window are other weeks in each run.
+    earlier, panels = panel.earlier_exposure, (made_by_then[-1].panel(), panel)
+    then, now = (replace(each, earlier_exposure=None).to_dataset() for each in panels)
     if not now.drop_dims("week").equals(then.drop_dims("week")) or set(now) != set(then):
         return panel, ()
     weekly = then.drop_vars([name for name in then if "week" not in then[name].dims]).reindex_like(now)
     restored = {name: weekly[name].fillna(now[name]).where(now[name].notnull()) for name in weekly}
-    known = Panel.from_dataset(now.assign(restored))
+    known = replace(Panel.from_dataset(now.assign(restored)), earlier_exposure=earlier)
     notice = f"Figures restated after {as_of} are taken as run {made_by_then[-1].id} had them."
     return known, (notice,) if known.fingerprint != panel.fingerprint else ()

@@ -24,7 +24,13 @@ def test_controls_with_gaps_match_a_daily_calculation(folder, period, frequency,
     daily = by_period.loc[by_period.index.repeat(lengths)].set_axis(pd.date_range(*edges[[0, -1]])[:-1])
     daily = daily.reindex(pd.to_datetime(folder.days))
     weekly = (daily.ffill() if missing == "previous" else daily).resample("W-SUN").sum()
-    # The week in which the figures stop has values of its own, so nothing is carried into it.
-    cut = (weekly.index >= edges[-1]) & (weekly.index - pd.Timedelta(days=6) < edges[-1])
-    compared = ~cut | (missing == "zero")
-    np.testing.assert_allclose(table[["price", "coupons"]][compared], weekly[compared])
+    np.testing.assert_allclose(table[["price", "coupons"]], weekly)
+
+
+def test_a_wide_file_of_many_columns_and_a_long_one_of_organic_channels_alone_are_summed(folder):
+    wide = pd.DataFrame(np.random.default_rng(0).uniform(1, 9, (140, 40)).round(2)).add_prefix("c")
+    folder.write(wide=wide.assign(day=folder.days), ads=folder.ads.assign(cost=0, sends=folder.ads.cost))
+    organic = folder.long | {"organic": ["google", "meta"], "exposure": "sends"}
+    table = folder.table(spend=[{"file": "wide.csv", "date": "day", "channels": list(wide)}, organic])
+    np.testing.assert_allclose(table[list(wide)], wide.groupby(wide.index // 7).sum())
+    assert set(table["google"]) == {210}

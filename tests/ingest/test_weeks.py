@@ -182,3 +182,19 @@ def test_a_long_gap_is_refused_with_one_range_that_mends_it(folder):
 def test_an_excluded_gap_does_not_excuse_other_missing_spend(folder):
     folder.write(media=folder.media.drop([2, 5, 6, 7, 8, 15]))
     assert "no spend row for the week of 2024-01-15" in folder.refusal(exclude_weeks="2024-02-05..2024-02-26")
+
+
+@pytest.mark.parametrize("settings", [{"window_weeks": 14}, {"start": "2024-02-12"}])
+def test_spend_before_the_modelled_weeks_is_kept_to_carry_into_them(folder, settings):
+    folder.write(media=folder.media.assign(grps=folder.media.tv / 7))
+    spend = [folder.wide | {"exposure": {"tv": "grps"}}, folder.long]
+    whole, window = folder.read(spend=spend).panel, folder.read(spend=spend, **settings).panel
+    assert whole.earlier_exposure is None
+    np.testing.assert_array_equal(window.earlier_exposure, whole.exposure[:6])
+    assert window.fingerprint == whole.select_weeks(slice(6, None)).fingerprint
+
+
+def test_spend_from_before_the_sales_carries_in_by_whole_weeks_and_a_gap_in_it_is_zero(folder):
+    folder.write(sales=folder.sales[4:], ads=folder.ads[6:].query("not '2024-01-15' <= day <= '2024-01-21'"))
+    earlier = folder.read(spend=folder.long).panel.earlier_exposure
+    assert earlier[:, 0].tolist() == [[210, 35], [0, 0], [210, 35]]
