@@ -1,18 +1,20 @@
 """The parts of a page. They hold plain text, which the template escapes."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from ..results import Check
-from .charts import Mark
-from .drawing import BLUE, GREY, ORANGE, Chart, Style
+from .charts import BLUE, GREY, ORANGE, Mark, Style
 from .summary import Row
+from .svg import Chart
 from .wording import ABSENT, Units, text
 
 MAX_ROWS = 400
+_COLUMNS_ON_PAPER = 9
 
 CALIBRATED = Style("Calibrated model", BLUE, "dot")
 NAIVE = Style("Naive model", GREY, "ring")
@@ -38,7 +40,6 @@ class Figure:
 
     kind: ClassVar[str] = "figure"
     chart: Chart
-    caption: str = ""
     key: str = ""
     panels: Sequence[Chart] = ()
 
@@ -55,7 +56,16 @@ class Table:
     shades: Sequence[Sequence[float]] = ()
 
 
-type Block = Text | Figure | Table
+@dataclass(frozen=True)
+class Beside:
+    """Two columns on a wide page, and one after the other on a narrow one."""
+
+    kind: ClassVar[str] = "beside"
+    left: Sequence["Block"]
+    right: Sequence["Block"]
+
+
+type Block = Text | Figure | Table | Beside
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,9 +73,9 @@ class Run:
     """All that the report may draw on."""
 
     tables: Mapping[str, pd.DataFrame]
-    checks: Sequence[Check]
-    notices: Sequence[str]
     units: Units
+    checks: Sequence[Check] = ()
+    notices: Sequence[str] = ()
 
     def get(self, name: str) -> pd.DataFrame | None:
         """The table, unless it is absent or empty."""
@@ -104,6 +114,24 @@ def table(frame: pd.DataFrame, columns: Iterable[Column], fold: str = "") -> Tab
         len(frame) - len(cells),
         fold,
     )
+
+
+def crossed(title: str, said: pd.DataFrame, shades: pd.DataFrame | None = None) -> Iterator[Table]:
+    """A frame of text as it is, in as many tables as it takes to fit paper. `shades` run from -1 to 1."""
+    count = -(-said.shape[1] // _COLUMNS_ON_PAPER)
+    for part in np.array_split(np.arange(said.shape[1]), count) if count else ():
+        own = said.iloc[:MAX_ROWS, part]
+        columns = [Column(title, str, numeric=False), *(Column(str(name), str) for name in own.columns)]
+        tints = () if shades is None else [[0.0, *row] for row in shades.iloc[:, part].fillna(0).to_numpy()]
+        yield Table(columns, [list(row) for row in own.itertuples()], len(said) - len(own), shades=tints)
+
+
+def figures_in(blocks: Iterable[Block]) -> Iterator[Figure]:
+    for block in blocks:
+        if isinstance(block, Beside):
+            yield from figures_in([*block.left, *block.right])
+        elif isinstance(block, Figure):
+            yield block
 
 
 def words(title: str, key: str, say: Callable[[Any], str] = text) -> Column:

@@ -1,20 +1,32 @@
 """What a marketing director needs, above everything else."""
 
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import pandas as pd
 
-from .blocks import Run, rows_of
-from .summary import Point, Row, certainty_point, evidence_point, gain_point, headline, moves
-from .wording import counted, day, percent
+from .blocks import Run, Text, rows_of
+from .summary import (
+    Point,
+    Row,
+    certainty_point,
+    evidence_point,
+    gain_point,
+    headline,
+    moved_between_geos,
+    moves,
+)
+from .support import Support, supports
+from .wording import briefly, counted, day, number, percent
 
 _SHOWN_MOVES = 8
+_WORTH_SAYING = 0.002  # of the budget
 
 
 class Move(NamedTuple):
     channel: str
-    evidence: str
+    support: Support
     current: str
     planned: str
     change: str
@@ -27,6 +39,7 @@ class FirstScreen:
     headline: str
     period: str
     points: list[Point]
+    notes: list[Text]
     moves: list[Move]
     rest: str
 
@@ -35,11 +48,14 @@ def first_screen(run: Run) -> FirstScreen | None:
     plan, summaries = run.get("plan"), run.get("plan_summary")
     if plan is None or summaries is None:
         return None
-    units, summary, anchors = run.units, rows_of(summaries)[0], run.get("anchors")
-    live = None if anchors is None else int((anchors["status"] == "live").sum())
-    points = [gain_point(summary, units), certainty_point(summary, plan), evidence_point(plan, live)]
+    units, summary, support = run.units, rows_of(summaries)[0], supports(run.tables, run.units.settings)
+    points = [
+        gain_point(summary, units),
+        certainty_point(summary, plan, support),
+        evidence_point(plan, support),
+    ]
     if (tests := run.get("next_experiment")) is not None:
-        points.append(_test_point(run, rows_of(tests.sort_values("rank"))[0]))
+        points.append(_test_point(run, tests.sort_values("rank")))
     current = (
         "your own plan"
         if summary["own_baseline"]
@@ -54,40 +70,80 @@ def first_screen(run: Run) -> FirstScreen | None:
     )
     shown = ranked if len(ranked) <= _SHOWN_MOVES + 2 else ranked.head(_SHOWN_MOVES)
     others = len(ranked) - len(shown)
-    rest = (
-        f"The {counted(others, 'other channel')}, with smaller moves or none, are in the full plan."
-        if others
-        else ""
+    return FirstScreen(
+        headline(summary, plan, units, run.get("plan_geos")),
+        period,
+        points,
+        [*_spending_less(run, summary, plan), *_geo_moves(run, summary), *_missed_targets(run)],
+        _moves(run, shown, support),
+        f"Smaller moves, or none: {counted(others, 'other channel')}." if others else "",
     )
-    if run.get("plan_geos") is not None and summary["verdict"] == "move":
-        rest += f" Counting moves between geos, {units.money(summary['moved'])} changes place."
-    return FirstScreen(headline(summary, plan, units), period, points, _moves(run, shown), rest)
 
 
-def _test_point(run: Run, test: Row) -> Point:
-    title, designs = "What to test next", run.get("test_designs")
-    if designs is not None:
-        designs = designs[(designs["channel"] == test["channel"]) & ~designs["too_weak"].astype(bool)]
-    if designs is None or designs.empty:
-        return Point(title, test["channel"], test["advice"])
-    best = rows_of(designs.sort_values("roas_narrowing"))[-1]
-    history = "Never tested." if pd.isna(test["last_read"]) else f"Last tested {day(test['last_read'])}."
+def _test_point(run: Run, ranked: pd.DataFrame) -> Point:
+    """The first channel that has a test strong enough to be worth running, with that test's cost."""
+    title, designs, units = "What to test next", run.get("test_designs"), run.units
+    if designs is None:
+        return Point(title, "No test for now", ranked["advice"].iloc[0])
+    strong = designs[~designs["too_weak"].astype(bool)]
+    if (tests := ranked[ranked["channel"].isin(strong["channel"])]).empty:
+        return Point(title, "No test for now", "Every design would be too weak to change the plan.")
+    test = rows_of(tests)[0]
+    best = rows_of(strong[strong["channel"] == test["channel"]].sort_values("roas_narrowing"))[-1]
     detail = (
-        f"{history} A {best['design']} test for {counted(int(best['length_weeks']), 'week')} in "
+        f"A {best['design']} test for {counted(int(best['length_weeks']), 'week')} in "
         f"{percent(best['treated_share'])} of the market would cut the doubt about its return by "
-        f"{percent(best['roas_narrowing'])}."
+        f"{percent(best['roas_narrowing'])}. It costs about {units.outcome(best['lost_outcome'])} in "
+        f"{units.outcome_name}."
     )
     return Point(title, test["channel"], detail)
 
 
-def _moves(run: Run, plan: pd.DataFrame) -> list[Move]:
+def _spending_less(run: Run, summary: Row, plan: pd.DataFrame) -> Iterator[Text]:
+    """Without a margin, revenue must still exceed the spend that it takes."""
+    units, frontier, reasons = run.units, run.get("frontier"), []
+    margin = units.margin or (None if units.counts else 1.0)
+    free = plan[(plan["planned_spend"] > 0) & (plan["evidence"] != "unmeasured")]
+    if margin and len(free) and (free["marginal_roas_after"] * margin < 1).all():
+        reasons.append("In every channel, the last money spent brings back less than it costs.")
+    if frontier is not None:
+        better = frontier["profit_gain"] > summary["profit_gain"] + _WORTH_SAYING * summary["planned_spend"]
+        if (smaller := frontier[better & (frontier["budget"] < summary["planned_spend"])]).size:
+            best = smaller.loc[smaller["profit_gain"].idxmax()]
+            profit, outcome = (
+                units.money(best["profit_gain"], signed=True),
+                units.outcome(best["gain"], signed=True),
+            )
+            reasons.append(
+                f"With a budget of {units.money(best['budget'])}, profit would change by {profit} on the "
+                f"current plan, and {units.outcome_name} by {outcome}."
+            )
+    if reasons:
+        yield Text(" ".join(reasons), "Spending less would pay.")
+
+
+def _geo_moves(run: Run, summary: Row) -> Iterator[Text]:
+    if (geos := run.get("plan_geos")) is None or not moved_between_geos(geos):
+        return
+    net = geos.groupby("geo")["change"].sum().sort_values(key=abs, ascending=False)
+    up, down = (briefly(net.index[sign * net > 0], "geo") for sign in (1, -1))
+    words = f"More goes to {up}, and less to {down}." if up and down else "Each geo keeps its total."
+    yield Text(words, "Money also moves between geos.")
+
+
+def _missed_targets(run: Run) -> Iterator[Text]:
+    if (scenarios := run.get("scenarios")) is not None:
+        for row in rows_of(scenarios[~scenarios["target_met"].astype(bool)]):
+            words = f'The limits or the evidence stop "{row["scenario"]}" short of {number(row["target"])}.'
+            yield Text(words, "A scenario misses its target.")
+
+
+def _moves(run: Run, plan: pd.DataFrame, support: Mapping[str, Support]) -> list[Move]:
     money, largest, moved = run.units.money, plan["change"].abs().max(), set(moves(plan)["channel"])
-    evidence = run.get("evidence")
-    stale = set() if evidence is None else set(evidence.loc[evidence["label"] == "stale", "channel"])
     return [
         Move(
             row["channel"],
-            "old test" if row["channel"] in stale else row["evidence"],
+            support[row["channel"]],
             money(row["current_spend"]),
             money(row["planned_spend"]),
             money(row["change"], signed=True) if row["channel"] in moved else "no change",

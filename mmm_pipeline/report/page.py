@@ -3,22 +3,44 @@
 import re
 from collections.abc import Iterable, Mapping
 from datetime import date
+from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from ..config import Settings
 from ..results import Check
-from .blocks import Figure, Run
-from .charts import side_by_side
-from .drawing import templates
+from .blocks import Block, Run, figures_in
 from .first_screen import first_screen
-from .sections import SECTIONS
+from .sections import FOR_EVERYONE, FOR_THE_ANALYST, Section
+from .svg import side_by_side
 from .wording import Units, counted, day
 
 _HELD = re.compile(r"<strong>This run was held\..*?</strong>")
 _SIGNED_MONEY = re.compile(r"([+\u2212][^\d ]{1,4}\d[\d.,]*[kMBT]?)")
+
+
+class Drawn(NamedTuple):
+    id: str
+    title: str
+    blocks: list[Block]
+
+
+@cache
+def templates() -> Environment:
+    """The report's templates, whose macros and style sheet the planner uses too."""
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["unbroken"] = _unbroken
+    return environment
 
 
 def write_report(
@@ -30,12 +52,8 @@ def write_report(
     run_id: str = "",
 ) -> dict[str, str]:
     """Write the page, less any section whose tables are absent, and return its key plots as SVG by name."""
-    run = Run(tables, tuple(checks), tuple(dict.fromkeys(notices)), Units(settings))
-    sections = [
-        (build.__name__, title.replace("ROAS", run.units.return_name), blocks)
-        for title, build in SECTIONS.items()
-        if (blocks := list(build(run)))
-    ]
+    run = Run(tables, Units(settings), tuple(checks), tuple(dict.fromkeys(notices)))
+    shown, folded = drawn(run, FOR_EVERYONE), drawn(run, FOR_THE_ANALYST)
     panel, restated = run.get("panel"), run.get("restatements")
     page = (
         templates()
@@ -48,17 +66,27 @@ def write_report(
             failed=[check for check in run.checks if check.status == "fail"],
             to_review=sum(check.status == "review" for check in run.checks),
             restated="" if restated is None else counted(restated["week"].nunique(), "past week"),
-            sections=sections,
+            shown=shown,
+            folded=folded,
             interval=run.units.interval,
-            unbroken=_unbroken,
         )
     )
     path.write_text(page, encoding="utf-8")
-    keyed = [block for *_, blocks in sections for block in blocks if isinstance(block, Figure) and block.key]
     return {
-        each.key: str((side_by_side(each.key, each.chart, each.panels) if each.panels else each.chart).svg())
-        for each in keyed
+        each.key: str((side_by_side(each.key, each.chart, each.panels) if each.panels else each.chart).svg)
+        for section in (*shown, *folded)
+        for each in figures_in(section.blocks)
+        if each.key
     }
+
+
+def drawn(run: Run, sections: Mapping[str, Section]) -> list[Drawn]:
+    """Those of the sections that have something to show."""
+    return [
+        Drawn(build.__name__, title.replace("ROAS", run.units.return_name), blocks)
+        for title, build in sections.items()
+        if (blocks := list(build(run)))
+    ]
 
 
 def as_released(page: str, by: str, on: date, reason: str) -> str:

@@ -1,10 +1,14 @@
 """What a plan says, in sentences. The report's first screen and `mmm plan` both use them."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import pandas as pd
 
-from .wording import Units, chance, counted, listed, number, percent
+from .support import Support
+from .wording import Units, briefly, chance, number, percent
+
+_LARGE_SHARE = 0.2  # of all the money that a plan moves
 
 type Row = dict[str, Any]
 
@@ -23,22 +27,33 @@ def moves(plan: pd.DataFrame) -> pd.DataFrame:
     return moved.sort_values("change", key=abs, ascending=False, kind="stable")
 
 
-def headline(summary: Row, plan: pd.DataFrame, units: Units) -> str:
+def headline(summary: Row, plan: pd.DataFrame, units: Units, geos: pd.DataFrame | None = None) -> str:
+    """`geos` is the table `plan_geos`, in a per-geo plan."""
     if summary["verdict"] == "change nothing":
         return "Change nothing: keep the current plan."
     moved = moves(plan)
-    up, down = (listed(moved.loc[sign * moved["change"] > 0, "channel"], 2) for sign in (1, -1))
-    extra = summary["planned_spend"] - summary["current_spend"]
+    up, down = (briefly(moved.loc[sign * moved["change"] > 0, "channel"]) for sign in (1, -1))
+    extra, between_geos = summary["planned_spend"] - summary["current_spend"], moved_between_geos(geos)
+    also = f", and move {units.money(between_geos)} between geos" if between_geos else ""
     if abs(extra) > 1e-6 * summary["current_spend"]:
         total = f"Spend {units.money(abs(extra))} {'more' if extra > 0 else 'less'} in all"
         if summary["verdict"] == "keep the mix":
             return f"{total}, and keep the current mix as far as the limits allow."
         parts = [f"{verb} {names}" for verb, names in (("raise", up), ("cut", down)) if names]
-        return f"{total}: {'; '.join(parts)}."
+        return f"{total}: {'; '.join(parts)}{also}."
     if not (up and down):
         return f"Move {units.money(summary['moved'])} between geos, and keep each channel's total."
     reason = ", as the limits require" if summary["verdict"] == "keep the mix" else ""
-    return f"Move {units.money(moved['change'].clip(lower=0).sum())} from {down} to {up}{reason}."
+    return f"Move {units.money(moved['change'].clip(lower=0).sum())} from {down} to {up}{also}{reason}."
+
+
+def moved_between_geos(geos: pd.DataFrame | None) -> float:
+    """The money that one geo gives up and another gets, within the same channel."""
+    if geos is None:
+        return 0.0
+    by_channel = geos.assign(size=geos["change"].abs()).groupby("channel")[["size", "change"]].sum()
+    moved = float((by_channel["size"] - by_channel["change"].abs()).sum() / 2)
+    return moved if moved > 1e-4 * geos["current_spend"].sum() else 0.0
 
 
 def gain_point(summary: Row, units: Units) -> Point:
@@ -54,7 +69,7 @@ def gain_point(summary: Row, units: Units) -> Point:
     return Point("What it gains" if summary["gain"] >= 0 else "What it costs", figure, detail)
 
 
-def certainty_point(summary: Row, plan: pd.DataFrame) -> Point:
+def certainty_point(summary: Row, plan: pd.DataFrame, support: Mapping[str, Support] | None = None) -> Point:
     title = "How sure we are"
     if summary["move_share"] == 0:
         detail = (
@@ -75,16 +90,37 @@ def certainty_point(summary: Row, plan: pd.DataFrame) -> Point:
         detail += " No experiment has checked the model."
     if summary["move_share"] < 1:
         detail += f" To limit risk, moves are cut to {percent(summary['move_share'])}."
-    return Point(title, chance(1 - summary["loss_chance"]).capitalize(), detail)
+    figure = chance(1 - summary["loss_chance"]).capitalize()
+    shares = _shares_by_support(plan, support) if support else {}
+    doubtful = {each: share for each, share in shares.items() if each.condition}
+    if sum(doubtful.values()) >= _LARGE_SHARE:
+        figure += f", if {' and '.join(dict.fromkeys(each.condition for each in doubtful))}"
+    return Point(title, figure, detail)
 
 
-def evidence_point(plan: pd.DataFrame, live_anchors: int | None) -> Point:
-    title, tested = "What it rests on", plan["evidence"] == "tested"
-    if not tested.any():
-        detail = "No channel has been tested, and history can mistake demand for the effect of media."
-        return Point(title, "History alone", detail)
-    share = plan.loc[tested, "current_spend"].sum() / (plan["current_spend"].sum() or 1)
-    detail = f"Tests cover {tested.sum()} of {counted(len(plan), 'channel')} and {percent(share)} of spend."
-    if (plan["evidence"] == "untested").any():
-        detail += " The rest is judged from history alone."
-    return Point(title, counted(live_anchors, "experiment") if live_anchors else "Experiments", detail)
+def evidence_point(plan: pd.DataFrame, support: Mapping[str, Support]) -> Point:
+    """What stands behind the money that moves, or behind all the spend if none does."""
+    shares, moved = _shares_by_support(plan, support), moves(plan)
+    channels = (moved if len(moved) else plan)["channel"]
+    parts = [
+        f"{percent(share)} on {each.label} ({briefly(name for name in channels if support[name] == each)})"
+        for each, share in shares.items()
+    ]
+    detail = f"Of the {'changes in spend' if len(moved) else 'spend'}: {'; '.join(parts)}."
+    if not (plan["evidence"] == "tested").any():
+        detail += " No channel has been tested."
+    largest, share = next(iter(shares.items()))
+    figure = (
+        largest.label if share > 0.995 else f"mostly {largest.label}" if share > 0.5 else "mixed evidence"
+    )
+    return Point("What it rests on", figure.replace("a test", "tests").capitalize(), detail)
+
+
+def _shares_by_support(plan: pd.DataFrame, support: Mapping[str, Support]) -> dict[Support, float]:
+    """The largest first."""
+    moved = moves(plan).set_index("channel")["change"].abs()
+    money = moved if len(moved) else plan.set_index("channel")["current_spend"]
+    shares: dict[Support, float] = {}
+    for channel, amount in money.items():
+        shares[support[channel]] = shares.get(support[channel], 0) + amount / (money.sum() or 1)
+    return dict(sorted(shares.items(), key=lambda pair: -pair[1]))

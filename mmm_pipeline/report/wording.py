@@ -11,6 +11,7 @@ import pandas as pd
 from ..config import Settings
 
 ABSENT = "–"
+_LONGEST_LIST = 44
 _SIGNS = {"USD": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "INR": "₹"}
 _SUFFIXES = ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k"))
 
@@ -65,6 +66,13 @@ def listed(names: Iterable[str], most: int = 3) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
+def briefly(names: Iterable[str], noun: str = "channel", most: int = 2) -> str:
+    """The names, or only their number where they are too long to take in at a glance."""
+    names = list(names)
+    words = listed(names, most)
+    return words if len(words) <= _LONGEST_LIST else counted(len(names), noun)
+
+
 @dataclass(frozen=True)
 class Units:
     """Where the outcome is a count, a return is shown as its inverse: the cost of one."""
@@ -77,7 +85,11 @@ class Units:
 
     @property
     def outcome_name(self) -> str:
-        return self.settings.outcome_label or self.settings.sales.outcome
+        sales = self.settings.sales
+        # Conversions times their value are no longer conversions.
+        return self.settings.outcome_label or (
+            "revenue" if sales.outcome_times and not self.counts else sales.outcome
+        )
 
     @property
     def return_name(self) -> str:
@@ -88,9 +100,13 @@ class Units:
         return f"{100 * self.settings.interval:g}%"
 
     @property
+    def margin(self) -> float | None:
+        return self.settings.plan.margin or self.settings.margin
+
+    @property
     def break_even(self) -> float | None:
         """As a return is shown."""
-        return self.settings.margin and float(self.shown(1 / self.settings.margin))
+        return self.margin and float(self.shown(1 / self.margin))
 
     def money(self, value: float, *, signed: bool = False) -> str:
         currency = self.settings.currency or ""

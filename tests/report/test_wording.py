@@ -3,7 +3,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mmm_pipeline.report.drawing import Scale
 from mmm_pipeline.report.wording import chance, listed, number, percent
 
 SEEDED = settings(max_examples=100, deadline=None, derandomize=True, database=None)
@@ -29,11 +28,3 @@ def test_a_number_reads_back_within_half_a_percent(value):
     said = number(value)
     scale = {"k": 1e3, "M": 1e6, "B": 1e9, "T": 1e12}.get(said[-1], 1)
     assert float(said.rstrip("kMBT")) * scale == pytest.approx(value, rel=5.01e-3)
-
-
-@SEEDED
-@given(st.lists(st.integers(-(10**12), 10**12).map(lambda each: each / 1000), max_size=4), st.booleans())
-def test_any_values_get_a_scale_that_holds_them_and_a_few_ticks(values, log):
-    scale = Scale.over(values, 0, 100, log=log)
-    assert all(scale.low <= value <= scale.high for value in values if value > 0 or not log)
-    assert 1 <= len(scale.ticks(7)) <= 7

@@ -1,4 +1,4 @@
-"""The analyst's part of the report. Each section yields its blocks, and none where its tables are absent."""
+"""The report below its first screen. Each section yields its blocks, and none where its tables are absent."""
 
 from collections.abc import Callable, Iterator
 
@@ -9,10 +9,14 @@ from .model import predictive, priors
 from .operations import changes, checks, track_record
 from .returns import decomposition, geos, ranking, returns
 
-SECTIONS: dict[str, Callable[[Run], Iterator[Block]]] = {
-    "The plan in full": plan,
+type Section = Callable[[Run], Iterator[Block]]
+
+FOR_EVERYONE: dict[str, Section] = {
     "Other budgets": budgets,
     "ROAS by channel": returns,
+}
+FOR_THE_ANALYST: dict[str, Section] = {
+    "The plan in full": plan,
     "Response curves": curves,
     "Decomposition": decomposition,
     "Ranking": ranking,

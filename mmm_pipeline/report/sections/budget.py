@@ -5,10 +5,21 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from ..blocks import Block, Column, Figure, Run, Text, figures, intervals, rows_of, table, words
-from ..charts import Mark, Series, curve_chart, interval_chart, legend_of
-from ..drawing import BLUE, GREY, INK, ORANGE, Chart, Style
+from ..blocks import Beside, Block, Column, Figure, Run, Text, figures, intervals, rows_of, table, words
+from ..charts import (
+    BLUE,
+    GREY,
+    ORANGE,
+    Mark,
+    Series,
+    Style,
+    curve_chart,
+    interval_chart,
+    legend_of,
+    panel_charts,
+)
 from ..summary import Row
+from ..svg import INK, Chart
 from ..wording import Units, chance, listed, number, percent
 
 _CURRENT, _PLANNED = Style("Current plan", INK, "ring"), Style("Recommended plan", ORANGE, "diamond")
@@ -21,8 +32,8 @@ def plan(run: Run) -> Iterator[Block]:
     if channels is None or summaries is None:
         return
     summary, channels = rows_of(summaries)[0], channels.sort_values("planned_spend", ascending=False)
-    yield Text(
-        f"The plan seeks {_aim(summary, units)}. Each channel keeps its timing. Marginal "
+    aim = Text(
+        f"The plan seeks {_aim(summary, units)}. Marginal "
         f"{units.return_name} is "
         f"{'the cost of the next one' if units.counts else 'the return on the next unit of money'}, and is "
         "what decides a move: a channel with a good average can be saturated."
@@ -40,11 +51,12 @@ def plan(run: Run) -> Iterator[Block]:
         figures("Naive model's plan", "naive_planned_spend", units.money),
     ]
     yield table(channels, columns)
+    notes = [aim]
     if summary["binding_limits"]:
-        yield Text(f"These limits on sums also hold the plan: {summary['binding_limits']}.")
-    yield Figure(_marginal_chart(run, channels), key="plan")
+        notes.append(Text(f"These limits on sums also hold the plan: {summary['binding_limits']}."))
     if "naive_cost" in summary:
-        yield Text(_naive_cost(summary, channels, units), "What a usual MMM would advise")
+        notes.append(Text(_naive_cost(summary, channels, units), "What a usual MMM would advise"))
+    yield Beside([Figure(_marginal_chart(run, channels), "plan")], notes)
     if (by_geo := run.get("plan_geos")) is not None:
         columns = [words("Geo", "geo"), words("Channel", "channel"), *_spend_columns(units)]
         columns.append(figures("Change", "change", units.money, signed=True))
@@ -66,18 +78,16 @@ def budgets(run: Run) -> Iterator[Block]:
             Series(_CURRENT, [summary["current_spend"]], [0.0]),
             Series(_PLANNED, [summary["planned_spend"]], [summary["gain"]]),
         ]
-        title = f"Change in {units.outcome_name} against the current plan"
-        chart = curve_chart(title, series, say_x=units.money, say_y=units.outcome, x_title="Total budget")
-        caption = "At each budget, the move limits apply around the current mix scaled to that budget."
-        yield Figure(chart, caption, "frontier")
-        yield table(
-            frontier, [figures("Budget", "budget", units.money), *_gain_columns(units)], "The figures"
-        )
+        title = f"Change in {units.outcome_name}, by total budget"
+        chart = curve_chart(title, series, say_x=units.money, say_y=units.outcome)
+        columns = [figures("Budget", "budget", units.money), *_gain_columns(units)]
+        note = Text("The best plan at each budget, within the limits, against the current plan.")
+        yield Beside([Figure(chart, "frontier")], [note, table(frontier, columns)])
     if (scenarios := run.get("scenarios")) is not None:
         yield Text(
             "Each is the plan with some of its settings changed, against its own current plan.", "Scenarios"
         )
-        columns = [words("Scenario", "scenario"), words("Advice", "verdict")]
+        columns = [words("Scenario", "scenario"), Column("Advice", _advice, numeric=False)]
         columns += [figures("Budget", "planned_spend", units.money), *_gain_columns(units)]
         loses = Column(
             "Chance that the move loses", lambda row: chance(row["loss_chance"]) * (row["verdict"] == "move")
@@ -96,11 +106,12 @@ def curves(run: Run) -> Iterator[Block]:
         f"Each chart sets the {units.outcome_name} added, carryover included, against spend over the "
         f"plan's weeks, on its own scales. The band is the {units.interval} interval."
     )
-    panels = [
-        _response_chart(own, row, units)
+    series = {
+        row["channel"]: _response_series(own, row)
         for row in rows_of(channels.sort_values("planned_spend", ascending=False))
         if len(own := points[points["channel"] == row["channel"]])
-    ]
+    }
+    panels = panel_charts(series, say_x=units.money, say_y=units.outcome)
     yield Figure(
         legend_of([_SEEN, _UNSEEN, _NAIVE, _CURRENT, _PLANNED]), key="response_curves", panels=panels
     )
@@ -108,9 +119,9 @@ def curves(run: Run) -> Iterator[Block]:
         yield Text(f"Too little spend to measure, and so no curve: {listed(unmeasured, 30)}.")
 
 
-def _response_chart(points: pd.DataFrame, channel: Row, units: Units) -> Chart:
+def _response_series(points: pd.DataFrame, channel: Row) -> list[Series]:
     spend, outcome, seen = points["spend"], points["outcome"], points["observed"]
-    series = [
+    return [
         Series(_NAIVE, spend, points["naive_outcome"]),
         Series(_SEEN, spend, outcome.where(seen), points["outcome_low"], points["outcome_high"]),
         Series(_UNSEEN, spend, outcome.mask(seen & seen.shift(-1, fill_value=True))),
@@ -119,7 +130,11 @@ def _response_chart(points: pd.DataFrame, channel: Row, units: Units) -> Chart:
             for style, key in ((_CURRENT, "current_spend"), (_PLANNED, "planned_spend"))
         ),
     ]
-    return curve_chart(channel["channel"], series, say_x=units.money, say_y=units.outcome, panel=True)
+
+
+def _advice(scenario: Row) -> str:
+    missed = f", but misses its target of {number(scenario['target'])}"
+    return str(scenario["verdict"]) + missed * (not scenario["target_met"])
 
 
 def _marginal_chart(run: Run, channels: pd.DataFrame) -> Chart:

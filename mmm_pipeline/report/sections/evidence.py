@@ -8,19 +8,20 @@ from ..blocks import (
     CALIBRATED,
     EXPERIMENT,
     NAIVE,
+    Beside,
     Block,
     Column,
     Figure,
     Run,
     Text,
+    crossed,
     figures,
     intervals,
     rows_of,
     table,
     words,
 )
-from ..charts import Mark, Series, curve_chart, interval_chart, legend_of
-from ..drawing import BLUE, Style
+from ..charts import BLUE, Mark, Series, Style, interval_chart, legend_of, panel_charts
 from ..summary import Row
 from ..wording import ABSENT, chance, counted, day, number, percent, yes_no
 
@@ -78,7 +79,7 @@ def causal(run: Run) -> Iterator[Block]:
                 "none is live. A close fit to past sales is no evidence of it."
             )
         return
-    yield Text(
+    note = Text(
         "Only experiments can answer this. Each is left out in turn, and the model predicts its result "
         f"from the rest. Of {counted(len(audit), 'result')}, {(~audit['conflict'].astype(bool)).sum()} "
         "agreed with that prediction. A wide interval means that history says little, and that the "
@@ -86,7 +87,7 @@ def causal(run: Run) -> Iterator[Block]:
     )
     marks = [mark for row in rows_of(audit) for mark in _held_out_marks(row)]
     title = "Predicted minus measured, in standard errors of the experiment"
-    yield Figure(interval_chart(title, audit["id"].tolist(), marks), key="held_out_experiments")
+    yield Beside([Figure(interval_chart(title, audit["id"].tolist(), marks), "held_out_experiments")], [note])
     columns = [*NAMING, RESULT, intervals("Predicted without it", "predicted_without", number)]
     yield table(audit, [*columns, words("Conflict", "conflict", yes_no)], "The figures")
 
@@ -136,7 +137,7 @@ def sensitivity(run: Run) -> Iterator[Block]:
             ],
             title=[f"Errors × {each:g}" for each in scaled["error_scale"]],
         )
-        yield _crossed(cells, "title")
+        yield from _by_channel(cells, "title")
         columns = [words("Channel", "channel"), figures("Errors ×", "error_scale", "{:g}".format)]
         columns += [run.returns(name, "roas"), figures("Chance of being the best", "chance_best", chance)]
         yield table(scaled.sort_values(["channel", "error_scale"]), columns, "With intervals")
@@ -150,7 +151,7 @@ def sensitivity(run: Run) -> Iterator[Block]:
             units.of_return(row["roas"]) + " *" * bool(row["outside_interval"])
             for row in rows_of(specifications)
         ]
-        yield _crossed(specifications.assign(cell=said), "specification")
+        yield from _by_channel(specifications.assign(cell=said), "specification")
     if (slopes := run.get("level_slope")) is not None:
         yield Text(
             "A shortcut would rescale the naive model's curves to the experiments. The calibrated model "
@@ -159,8 +160,10 @@ def sensitivity(run: Run) -> Iterator[Block]:
         )
         columns = [
             words("Channel", "channel"),
-            figures(f"Marginal {name}, refitted", "marginal_refitted", units.of_return),
-            figures(f"Marginal {name}, rescaled", "marginal_rescaled", units.of_return),
+            Column(
+                "Rescaling would change the slope by",
+                lambda row: percent(row["marginal_rescaled"] / row["marginal_refitted"] - 1, signed=True),
+            ),
             figures("Plan, refitted", "planned_refitted", units.money),
             figures("Plan, rescaled", "planned_rescaled", units.money),
         ]
@@ -178,16 +181,14 @@ def _credit(run: Run) -> Iterator[Block]:
     outcome = run.units.outcome
     yield Text(
         "Credit that leaves one channel must go somewhere: to other channels, or to the baseline. If it "
-        "lands on untested channels, their figures may be inflated.",
+        "lands on untested channels, their figures may be inflated. These are changes in the mean.",
         "Where the credit moved",
     )
     columns = [
         words("Channel", "channel"),
         words("Tested", "tested", yes_no),
-        figures("Naive contribution", "naive", outcome),
         figures("By allowing for demand", "moved_by_bias_terms", outcome, signed=True),
         figures("By the experiments", "moved_by_experiments", outcome, signed=True),
-        figures("Calibrated contribution", "calibrated", outcome),
     ]
     baseline = -balloon[["moved_by_bias_terms", "moved_by_experiments"]].sum()
     yield table(pd.DataFrame([*rows_of(balloon), {"channel": "(the baseline)", **baseline}]), columns)
@@ -195,17 +196,13 @@ def _credit(run: Run) -> Iterator[Block]:
 
 def _readouts(run: Run, paths: pd.DataFrame) -> Figure:
     style = Style(f"Effect on {run.units.outcome_name}, with its interval", BLUE, "line")
-    panels = [
-        curve_chart(
-            str(name),
-            [Series(style, own["date"], own["cumulative"], own["cumulative_low"], own["cumulative_high"])],
-            say_y=run.units.outcome,
-            panel=True,
-            from_zero=True,
-        )
+    series = {
+        str(name): [
+            Series(style, own["date"], own["cumulative"], own["cumulative_low"], own["cumulative_high"])
+        ]
         for name, own in paths.groupby("id", sort=False)
-    ]
-    return Figure(legend_of([style]), panels=panels)
+    }
+    return Figure(legend_of([style]), panels=panel_charts(series, say_y=run.units.outcome))
 
 
 def _held_out_marks(row: Row) -> list[Mark]:
@@ -226,14 +223,10 @@ def _held_out_marks(row: Row) -> list[Mark]:
     ]
 
 
-def _crossed(frame: pd.DataFrame, across: str) -> Block:
+def _by_channel(frame: pd.DataFrame, across: str) -> Iterator[Block]:
     """The column `cell`, with a row for each channel."""
-    titles = frame[across].unique()
-    wide = frame.pivot(index="channel", columns=across, values="cell").reset_index()
-    return table(
-        wide,
-        [words("Channel", "channel"), *(figures(each[0].upper() + each[1:], each, str) for each in titles)],
-    )
+    wide = frame.pivot(index="channel", columns=across, values="cell")[frame[across].unique()]
+    return crossed("Channel", wide.fillna(ABSENT).rename(columns=lambda title: title[0].upper() + title[1:]))
 
 
 def _dates(row: Row) -> str:

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from ..blocks import CALIBRATED, NAIVE, Block, Figure, Run, Text, figures, intervals, table, words
-from ..charts import Series, curve_chart, interval_chart
-from ..drawing import BLUE, INK, Chart, Style
+from ..blocks import CALIBRATED, NAIVE, Beside, Block, Figure, Run, Text, figures, intervals, table, words
+from ..charts import BLUE, Series, Style, curve_chart, interval_chart
+from ..svg import INK, Chart
 from ..wording import day, number, percent, yes_no
 
 _ACTUAL = Style("Actual", INK, "dashes")
@@ -31,16 +31,15 @@ def predictive(run: Run) -> Iterator[Block]:
         yield Text(
             "Each model was refitted at past dates, and predicted the weeks that followed.", "In unseen weeks"
         )
-        if (weeks := run.get("backtest_weeks")) is not None:
-            yield Figure(weekly_chart(run, weeks[weeks["model"] == "calibrated"], "Calibrated forecast"))
-        yield table(backtests.sort_values(["origin", "model"]), [words("From", "origin", day), *scores])
+        weeks = run.get("backtest_weeks")
+        by_origin = table(backtests.sort_values(["origin", "model"]), [words("From", "origin", day), *scores])
+        yield Beside([] if weeks is None else [_calibrated(run, weeks, "Forecast")], [by_origin])
     if fitted is not None:
+        in_sample = run.get("in_sample")
         yield Text("", "In the fitted weeks")
-        yield Figure(
-            weekly_chart(run, fitted[fitted["model"] == "calibrated"], "Calibrated model"), key="fit"
+        yield Beside(
+            [_calibrated(run, fitted, "Fit", "fit")], [] if in_sample is None else [table(in_sample, scores)]
         )
-    if (in_sample := run.get("in_sample")) is not None:
-        yield table(in_sample, scores)
     if (residuals := run.get("residual_checks")) is not None:
         columns = [
             words("Model", "model"),
@@ -53,7 +52,7 @@ def predictive(run: Run) -> Iterator[Block]:
 def priors(run: Run) -> Iterator[Block]:
     units = run.units
     if (learned := run.get("prior_posterior")) is not None:
-        yield Text(
+        note = Text(
             "The prior is what the model allowed before it saw any data, and the posterior is what it "
             "concluded. Where the two look alike, the answer is an assumption."
         )
@@ -66,7 +65,7 @@ def priors(run: Run) -> Iterator[Block]:
         chart = interval_chart(
             title, roas["channel"].tolist(), marks, say=units.shown_number, may_be_log=True
         )
-        yield Figure(chart, key="prior_posterior")
+        yield Beside([Figure(chart, "prior_posterior")], [note])
         columns = [
             words("Channel", "channel"),
             words("Parameter", "parameter"),
@@ -78,8 +77,14 @@ def priors(run: Run) -> Iterator[Block]:
         yield table(learned, columns, "Every parameter of every channel")
     if (implied := run.get("prior_outcome")) is not None:
         names = {f"implied{end}": f"predicted{end}" for end in ("", "_low", "_high")} | {"observed": "actual"}
-        chart = weekly_chart(run, implied.rename(columns=names), "Implied by the priors alone")
-        yield Figure(chart, "The priors should cover what happened, without allowing the absurd.")
+        chart = weekly_chart(run, implied.rename(columns=names), "The priors alone")
+        yield Beside(
+            [Figure(chart)], [Text("The priors should cover what happened, without allowing the absurd.")]
+        )
+
+
+def _calibrated(run: Run, weeks: pd.DataFrame, name: str, key: str = "") -> Figure:
+    return Figure(weekly_chart(run, weeks[weeks["model"] == "calibrated"], name), key)
 
 
 def weekly_chart(run: Run, weeks: pd.DataFrame, name: str) -> Chart:

@@ -9,25 +9,24 @@ import pandas as pd
 from ..blocks import (
     CALIBRATED,
     EXPERIMENT,
-    MAX_ROWS,
     NAIVE,
+    Beside,
     Block,
-    Column,
     Figure,
     Run,
-    Table,
     Text,
+    crossed,
     figures,
     intervals,
     rows_of,
     table,
     words,
 )
-from ..charts import Mark, Series, curve_chart, interval_chart
-from ..drawing import BLUE, GREY, INK, Style
+from ..charts import BLUE, GREY, Mark, Series, Style, curve_chart, interval_chart
+from ..svg import INK
 from ..wording import ABSENT, listed, percent
 
-_RANKS_SHOWN = 12
+_RANKS_SHOWN = 9
 
 
 def returns(run: Run) -> Iterator[Block]:
@@ -42,36 +41,50 @@ def returns(run: Run) -> Iterator[Block]:
         if units.counts
         else f"the {units.outcome_name} that a channel caused, over its spend"
     )
-    yield Text(
-        f"{name} is {meaning}, in the whole modelled period. The naive model is a usual MMM, which takes "
-        "history at face value. The calibrated model also fits the experiments, and allows that spend may "
-        "follow demand."
-    )
+    notes = [
+        Text(
+            f"{name} is {meaning}, in the whole modelled period. Each figure is the median estimate: the "
+            "truth is as likely above it as below."
+        ),
+        Text(
+            "The calibrated model is the one to use. It fits the experiments, and allows that spend may "
+            "follow demand. The naive model takes history at face value, as a usual MMM does."
+        ),
+    ]
     marks = run.return_marks(naive, "roas", NAIVE) + run.return_marks(paid, "roas", CALIBRATED)
-    marks = [mark for mark in [*marks, *_experiment_marks(run)] if mark.row in set(paid["channel"])]
+    if tested := [mark for mark in _experiment_marks(run) if mark.row in set(paid["channel"])]:
+        notes.append(
+            Text("An experiment measures its own weeks and spend, so it need not equal the average.")
+        )
+    if unmeasured := calibrated.loc[~calibrated["measured"], "channel"].tolist():
+        notes.append(Text(f"Unmeasured, having run too little to show an effect: {listed(unmeasured, 30)}."))
     chart = interval_chart(
         f"{name}, with {units.interval} intervals",
         paid["channel"].tolist(),
-        marks,
+        marks + tested,
         say=units.shown_number,
         line=("Break-even", units.break_even) if units.break_even else None,
         may_be_log=True,
     )
-    caption = "An experiment measures its own weeks and levels of spend, so it need not equal the average."
-    yield Figure(chart, caption * any(mark.style == EXPERIMENT for mark in marks), "roas")
+    yield Beside([Figure(chart, "roas")], notes)
     shown = calibrated[calibrated["measured"]]
+    driven = shown.get("total_roas", shown["roas"]).sub(shown["roas"]).abs() > 5e-3 * shown["roas"]
+    if driven.any():
+        yield Text(f"Some channels create demand for others. Total {name} counts that too, where it differs.")
     columns = [
         words("Channel", "channel"),
         figures("Spend", "spend", units.money),
-        run.returns(f"Calibrated {name}", "roas"),
+        run.returns(name, "roas"),
+        figures(f"Total {name}", "total", units.of_return),
         figures(f"Naive {name}", "naive", units.of_return),
-        figures(f"Marginal {name}, past spend", "marginal_roas", units.of_return),
         intervals(f"Contribution to {units.outcome_name}", "contribution", units.outcome),
         figures("Effect kept each week", "carryover", percent),
     ]
-    yield table(shown.assign(naive=shown["channel"].map(naive.set_index("channel")["roas"])), columns)
-    if unmeasured := calibrated.loc[~calibrated["measured"], "channel"].tolist():
-        yield Text(f"Unmeasured, having run too little to show an effect: {listed(unmeasured, 30)}.")
+    added = {
+        "naive": shown["channel"].map(naive.set_index("channel")["roas"]),
+        "total": shown.get("total_roas", shown["roas"]).where(driven),
+    }
+    yield table(shown.assign(**added), columns)
 
 
 def decomposition(run: Run) -> Iterator[Block]:
@@ -81,37 +94,29 @@ def decomposition(run: Run) -> Iterator[Block]:
     weekly = own.pivot_table("value", "week", "kind", "sum")
     media = weekly["channel"]
     without = weekly.drop(columns=["channel", "noise"], errors="ignore").sum(axis=1)
-    yield Text(
-        f"The calibrated model credits media with {percent(media.sum() / own['value'].sum())} of "
-        f"{units.outcome_name}. The rest would have come without it."
-    )
     series = [
-        Series(Style("Added by media", BLUE, "band"), weekly.index, without, without, without + media),
-        Series(Style("Without media", GREY, "dashes"), weekly.index, without),
         Series(Style("With media", INK, "line"), weekly.index, without + media),
+        Series(Style("Without", GREY, "dashes"), weekly.index, without),
+        Series(Style("Added by media", BLUE, "band"), weekly.index, without, without, without + media),
     ]
     chart = curve_chart(
         f"Weekly {units.outcome_name}, as modelled", series, say_y=units.outcome, from_zero=True
     )
-    yield Figure(chart, key="decomposition")
-    merged = parts["part"].where(parts["kind"] == "channel", "(all but media)")
-    yield _part_totals(run, parts.assign(part=merged))
-    if (drivers := own["kind"].isin(["control", "holiday", "event"])).any():
-        yield _part_totals(run, parts, own.loc[drivers, "part"], "Each control, holiday and event")
-
-
-def _part_totals(run: Run, parts: pd.DataFrame, only: pd.Series | None = None, fold: str = "") -> Table:
-    totals = parts.pivot_table("value", "part", "model", "sum")
-    shares = (totals / totals.sum()).assign(total=totals["calibrated"]).reset_index()
-    if only is not None:
-        shares = shares[shares["part"].isin(only)]
-    columns = [
-        words("Part", "part"),
-        figures("Mean total", "total", run.units.outcome),
-        figures("Share, calibrated", "calibrated", percent),
-        figures("Share, naive", "naive", percent),
+    # The channels are left out: `returns` gives each its one contribution.
+    notes: list[Block] = [
+        Text(
+            f"Averaged over its doubt, the calibrated model credits media with "
+            f"{percent(media.sum() / own['value'].sum())} of {units.outcome_name}. The rest would have come without it."
+        )
     ]
-    return table(shares.sort_values("total", ascending=False), columns, fold)
+    if len(drivers := own[own["kind"].isin(["control", "holiday", "event"])]):
+        totals = drivers.groupby("part", as_index=False)["value"].sum().sort_values("value", ascending=False)
+        columns = [
+            words("Control, holiday or event", "part"),
+            figures("Mean effect", "value", units.outcome, signed=True),
+        ]
+        notes.append(table(totals, columns))
+    yield Beside([Figure(chart, "decomposition")], notes)
 
 
 def ranking(run: Run) -> Iterator[Block]:
@@ -125,7 +130,7 @@ def ranking(run: Run) -> Iterator[Block]:
         f"The chance that each channel holds each rank by {run.units.return_name}, where 1 is the best. "
         "A row that is spread out means that the evidence cannot place the channel."
     )
-    yield _shaded("Channel", shares.map(lambda share: f"{share:.0%}" if share > 0.005 else ""), shares)
+    yield from crossed("Channel", shares.map(lambda share: f"{share:.0%}" if share > 0.005 else ""), shares)
 
 
 def geos(run: Run) -> Iterator[Block]:
@@ -133,13 +138,13 @@ def geos(run: Run) -> Iterator[Block]:
         return
     units, own = run.units, by_geo[by_geo["model"] == "calibrated"]
     order = own.groupby("geo")["spend"].sum().sort_values(ascending=False).index
-    roas = own.pivot(index="geo", columns="channel", values="roas").loc[order]
+    roas = own.pivot(index="channel", columns="geo", values="roas")[order]
     yield Text(
         f"Calibrated {units.return_name} in each geo, the largest spender first. Darker is better within a "
         "channel. Geos are pooled, so small ones lean toward the rest; the workbook has the intervals."
     )
-    spread = (roas.max() - roas.min()).replace(0, np.nan)
-    yield _shaded("Geo", roas.map(units.of_return), (0.7 * (roas - roas.min()) / spread).fillna(0))
+    above = roas.sub(roas.min(axis=1), axis=0)
+    yield from crossed("Channel", roas.map(units.of_return), 0.7 * above.div(above.max(axis=1), axis=0))
 
 
 def _experiment_marks(run: Run) -> Iterator[Mark]:
@@ -158,9 +163,3 @@ def _experiment_marks(run: Run) -> Iterator[Mark]:
 
 def _band_name(ranks: np.ndarray) -> str:
     return str(ranks[0]) if len(ranks) == 1 else f"{ranks[0]}{ABSENT}{ranks[-1]}"
-
-
-def _shaded(title: str, said: pd.DataFrame, shades: pd.DataFrame) -> Table:
-    columns = [Column(title, str, numeric=False), *(Column(str(name), str) for name in said.columns)]
-    cells = [list(row) for row in said.head(MAX_ROWS).itertuples()]
-    return Table(columns, cells, len(said) - len(cells), shades=[[0.0, *row] for row in shades.to_numpy()])
