@@ -1,6 +1,6 @@
 """What the anchors tell the model: one observation each, or one log-normal prior on a channel's ROAS."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -86,18 +86,24 @@ def error_correlation(observations: Sequence[Observation]) -> Floats:
     Only the results of one test are correlated. Ageing adds error that is each channel's own, and so weakens
     their correlation. Widening does not.
     """
-    anchors = {i: seen.anchor for i, seen in enumerate(observations) if seen.anchor}
-    position = {anchor.id: i for i, anchor in anchors.items()}
-    stated, measured = np.zeros((len(observations),) * 2), np.ones(len(observations))
-    for i, anchor in anchors.items():
-        measured[i] = min((anchor.se or 0.0) * anchor.widen / observations[i].se, 1.0)
+    return anchor_correlation([seen.anchor for seen in observations], [seen.se for seen in observations])
+
+
+def anchor_correlation(anchors: Sequence[Anchor | None], errors: Iterable[float]) -> Floats:
+    """Return `error_correlation` for anchors with these effective errors. None stands for a result of no test."""
+    position = {anchor.id: i for i, anchor in enumerate(anchors) if anchor}
+    stated, measured = np.zeros((len(anchors),) * 2), np.ones(len(anchors))
+    for i, (anchor, error) in enumerate(zip(anchors, errors, strict=True)):
+        if anchor is None:
+            continue
+        measured[i] = min((anchor.se or 0.0) * anchor.widen / error, 1.0)
         for other, value in anchor.correlations:
             if other in position:
                 stated[i, position[other]] = value
     between = (stated + stated.T) / 2 * np.outer(measured, measured)
     # Rounding can push a nearly singular matrix over the edge.
     lowest = np.linalg.eigvalsh(between).min(initial=0.0)
-    return np.eye(len(observations)) + between / max(-lowest / (1 - _LEAST_EIGENVALUE), 1.0)
+    return np.eye(len(anchors)) + between / max(-lowest / (1 - _LEAST_EIGENVALUE), 1.0)
 
 
 def _collapsed(anchors: Sequence[Anchor], media: Media) -> Observation:

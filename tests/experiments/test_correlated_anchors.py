@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
+from scipy.stats import multivariate_normal
 
+from mmm_pipeline.analysis.audit.variants import MUTED, rescaling
 from mmm_pipeline.anchors import Anchor, anchors_fingerprint
 from mmm_pipeline.config.model import ModelSettings
 from mmm_pipeline.model.evidence import error_correlation, observations
@@ -53,6 +55,17 @@ def test_any_subset_of_a_test_keeps_its_own_correlations_and_ageing_weakens_them
 
 def test_correlations_that_cannot_all_hold_are_still_positive_definite(panel):
     assert np.linalg.eigvalsh(correlation_of(read_together(np.full((3, 3), -0.6)), panel)).min() > 1e-4
+
+
+@pytest.mark.parametrize("scale", [(MUTED, 1, 1), (2, 2, 2), (1, MUTED, 0.5), (MUTED, MUTED, MUTED)])
+def test_the_audit_reweights_by_the_joint_density_of_a_tests_results(scale):
+    correlation, scale = np.array([[1, 0.6, -0.3], [0.6, 1, 0.1], [-0.3, 0.1, 1]]), np.array(scale)
+    misses, kept = np.random.default_rng(0).normal(0, 0.5, (50, 3)), np.isfinite(scale)
+    wanted = -multivariate_normal(cov=correlation).logpdf(misses)
+    if kept.any():
+        covariance = correlation[kept][:, kept] * np.outer(scale[kept], scale[kept])
+        wanted += multivariate_normal(cov=covariance).logpdf(misses[:, kept])
+    assert np.ptp(rescaling(misses, correlation, scale)[0] - wanted) < 1e-9
 
 
 def test_correlations_count_in_a_fingerprint():

@@ -8,7 +8,7 @@ from scipy.special import softmax
 
 from ...anchors import Anchor
 from ...model import Fit, quick_fits
-from ...model.evidence import by_prior
+from ...model.evidence import anchor_correlation, by_prior
 from ...model.priors import COOLDOWN_SE
 from ...panel import Floats
 
@@ -51,13 +51,12 @@ def _reweighted(fit: Fit, predicted: Floats, scale: Floats) -> Variant:
     changed = np.flatnonzero(scale != 1)
     if not len(changed):
         return Variant(fit, np.arange(fit.draws), np.nan)
-    anchors, scale = [fit.anchors[i] for i in changed], scale[changed]
-    if any(by_prior(anchor, fit.settings, fit.panel) for anchor in anchors):
+    if any(by_prior(fit.anchors[i], fit.settings, fit.panel) for i in changed):
         return Variant(fit, None, np.nan)
-    errors = np.array([fit.effective_se(anchor) for anchor in anchors])
-    misses = (predicted[:, changed] - [anchor.estimate for anchor in anchors]) / errors
-    log_ratio = 0.5 * misses**2 @ (1 - scale**-2.0)
-    for anchor, factor in zip(anchors, scale, strict=True):
+    errors = np.array([fit.effective_se(anchor) for anchor in fit.anchors])
+    misses = (predicted - [anchor.estimate for anchor in fit.anchors]) / errors
+    log_ratio, removed = rescaling(misses, _correlation(fit), scale)
+    for anchor, factor in zip(fit.anchors, scale, strict=True):
         if anchor.carryover is not None and factor == MUTED:
             miss = fit.carryover[:, fit.panel.channels.index(anchor.channels[0])] - anchor.carryover
             log_ratio += 0.5 * (miss / (anchor.carryover_se or COOLDOWN_SE)) ** 2
@@ -68,10 +67,9 @@ def _reweighted(fit: Fit, predicted: Floats, scale: Floats) -> Variant:
     # ArviZ takes a log likelihood, whose negative is the log ratio.
     smoothed, pareto_k = array_stats.psislw(-log_ratio, axis=0)
     weights = softmax(smoothed)
+    effective = min(fit.diagnostics.min_ess, fit.draws) / fit.draws / (weights @ weights)
     # The tail's shape is estimated too low from few draws. For a normal posterior it is known: the share of
     # the precision that is taken away.
-    removed = float((misses.var(axis=0) * (1 - scale**-2.0)).max())
-    effective = min(fit.diagnostics.min_ess, fit.draws) / fit.draws / (weights @ weights)
     if not (max(pareto_k, removed) <= _MAX_PARETO_K and effective >= _LEAST_EFFECTIVE_DRAWS):
         return Variant(fit, None, float(pareto_k))
     evenly = (np.arange(fit.draws) + 0.5) / fit.draws
@@ -79,11 +77,37 @@ def _reweighted(fit: Fit, predicted: Floats, scale: Floats) -> Variant:
     return Variant(fit.select(draws), draws, float(pareto_k))
 
 
+def rescaling(misses: Floats, correlation: Floats, scale: Floats) -> tuple[Floats, float]:
+    """Return each draw's log ratio of joint densities, up to a constant, once the errors are multiplied by `scale`.
+
+    `misses` is (draw, anchor), in errors. The second value is the largest share of the posterior's precision that
+    the change of one anchor takes away.
+    """
+    precision, kept = np.linalg.inv(correlation), scale != MUTED
+    pulls, left = misses @ precision, misses[:, kept] / scale[kept]
+    after = (left @ np.linalg.inv(correlation[kept][:, kept]) * left).sum(axis=1)
+    removed = pulls.var(axis=0) / np.diagonal(precision) * (1 - scale**-2.0)
+    return 0.5 * ((pulls * misses).sum(axis=1) - after), float(removed.max())
+
+
+def _correlation(fit: Fit) -> Floats:
+    """(anchor, anchor): of the errors, as the likelihood has it."""
+    observed = [
+        None if anchor.se == MUTED or by_prior(anchor, fit.settings, fit.panel) else anchor
+        for anchor in fit.anchors
+    ]
+    return anchor_correlation(observed, map(fit.effective_se, fit.anchors))
+
+
 def _rescaled(fit: Fit, scale: Sequence[float]) -> list[Anchor]:
-    anchors = []
-    for anchor, factor in zip(fit.anchors, scale, strict=True):
+    anchors, ids = [], [anchor.id for anchor in fit.anchors]
+    for anchor, factor, row in zip(fit.anchors, scale, _correlation(fit), strict=True):
         if factor != MUTED:
-            anchors.append(replace(anchor, se=fit.effective_se(anchor) * factor, widen=1.0, weight=None))
+            aged = tuple(
+                (other, float(row[ids.index(other)])) for other, _ in anchor.correlations if other in ids
+            )
+            se = fit.effective_se(anchor) * factor
+            anchors.append(replace(anchor, se=se, widen=1.0, weight=None, correlations=aged))
         # A test that shows in the sales has to keep those weeks out, or it would be predicted from itself.
         elif anchor.recorded != "usual":
             anchors.append(anchor.muted())
