@@ -38,12 +38,12 @@ def anchor_specs(lineage: Lineage) -> Iterator[dg.AssetSpec]:
     for node in lineage.anchors:
         yield dg.AssetSpec(
             names.key("anchor", node.id),
-            deps=[names.key("readout", node.id)] if node.declared else [],
+            deps=[names.key("readout", node.test)] if node.test else [],
             group_name=names.group(f"{node.standing}_anchors"),
             description=as_text(node.result),
             # Of all that a definition can say, the graph shows only its kinds unless a setting is changed.
             kinds={node.summary},
-            metadata={} if node.declared else {"revision in the table": node.revision},
+            metadata={} if node.test else {"revision in the table": node.revision},
         )
 
 

@@ -30,6 +30,12 @@ def readout(session: Session, key: str) -> tuple[Readout, ...] | None:
     return reading.read_test(session, key)
 
 
+@asset("readouts", reads=(DATA, ANCHORS))
+def design_readout(session: Session, key: str, weekly_panel: WeeklyPanel) -> tuple[Readout, ...] | None:
+    """A geo test of several channels that mmm.yaml declares, read from the project's sales and spend by geo."""
+    return reading.read_test(session, key, weekly_panel.panel)
+
+
 @asset("data", reads=(DATA,), kinds=("duckdb",))
 def raw_data(session: Session, sources: dict[str, LoadedSource | None]) -> RawData:
     """Spend and sales as the sources give them, kept in DuckDB with their origin and load time."""

@@ -1,9 +1,9 @@
 """One project's assets, by name, in the order in which a run takes them."""
 
+import inspect
 from dataclasses import replace
 
 from mmm_pipeline.operations.triggers import short_hash
-from mmm_pipeline.refit import Session
 
 from . import data, evidence, models, release
 from .declare import Asset
@@ -16,8 +16,9 @@ def project_assets(lineage: Lineage) -> dict[str, Asset]:
         key: _one(data.source, key, key.replace(" ", "_"), key.replace(" ", "_"), upstream)
         for key, upstream in lineage.sources
     }
-    tests = [node.id for node in lineage.anchors if node.declared]
-    readouts = {test: _one(data.readout, test, short_hash(test)[:8], test) for test in tests}
+    kinds = {False: data.readout, True: replace(data.design_readout, name=data.readout.name)}
+    tests = {node.test: kinds[node.designed] for node in lineage.anchors if node.test}
+    readouts = {test: _one(kind, test, short_hash(test)[:8], test) for test, kind in tests.items()}
     assets = [
         *sources.values(),
         replace(data.raw_data, families={"sources": {key: each.name for key, each in sources.items()}}),
@@ -42,9 +43,12 @@ def below(assets: dict[str, Asset], name: str) -> set[str]:
 
 
 def _one(family: Asset, key: str, suffix: str, last_part: str, upstream: str | None = None) -> Asset:
-    def compute(session: Session) -> object:
-        return family.compute(session, key)
+    def compute(**inputs: object) -> object:
+        return family.compute(key=key, **inputs)
 
+    parameters = inspect.signature(family.compute).parameters
+    signature = inspect.Signature([each for name, each in parameters.items() if name != "key"])
+    compute.__signature__ = signature  # type: ignore[attr-defined]
     compute.__doc__ = family.compute.__doc__
     name, path = f"{family.name}_{suffix}", (family.name, last_part)
     return replace(family, compute=compute, name=name, path=path, upstream=upstream)

@@ -14,7 +14,7 @@ from mmm_pipeline.config import Project, load_project
 from mmm_pipeline.config.operations import ScheduleSettings
 from mmm_pipeline.config.portfolio import SETTINGS_FILE
 from mmm_pipeline.errors import InputError
-from mmm_pipeline.ledger import read_rows, standings
+from mmm_pipeline.ledger import declared_anchors, read_rows, standings
 from mmm_pipeline.operations.triggers import last_judged_run, short_hash
 from mmm_pipeline.runs import StoredRun, published_run
 
@@ -23,7 +23,10 @@ from .names import Names
 
 @dataclass(frozen=True)
 class AnchorNode:
-    """`live` is as typed. `standing` is live or pending, or else retired for whatever the model leaves out."""
+    """`live` is as typed. `standing` is live or pending, or else retired for whatever the model leaves out.
+
+    `test` is the declared test that it is read from, and `designed` says that this one has a design file.
+    """
 
     id: str
     live: bool
@@ -31,7 +34,8 @@ class AnchorNode:
     standing: str
     result: str
     summary: str = field(compare=False)
-    declared: bool = False
+    test: str = ""
+    designed: bool = False
 
     @property
     def feeds_the_model(self) -> bool:
@@ -116,16 +120,14 @@ def _typed(project: Project, run: StoredRun | None, weighed: dict[str, Any]) -> 
 
 def _declared(project: Project, run: StoredRun | None, weighed: dict[str, Any]) -> list[AnchorNode]:
     nodes = []
-    for test in project.settings.experiments.tests:
-        running = test.status == "live" and test.last_read > _modelled(project, run)[1]
+    for test in declared_anchors(project):
+        running = test.status == "live" and (test.last_read or date.max) > _modelled(project, run)[1]
         status, used = "pending" if running else str(test.status), weighed.get(test.id)
         status = used["status"] if used and status == "live" and used["status"] != "retired" else status
         summary = _summary(test.id, test.channel, status, test.last_read, used)
-        result = f"{test.channel}: a {test.design} test, read from {test.file}"
-        revision = short_hash(test.model_dump_json())
-        nodes.append(
-            AnchorNode(test.id, test.status == "live", revision, _standing(status), result, summary, True)
-        )
+        result = f"{test.channel}: a {test.design} test, read from {test.source}"
+        shown = (_standing(status), result, summary, test.test, test.design == "factorial")
+        nodes.append(AnchorNode(test.id, test.status == "live", test.revision, *shown))
     return nodes
 
 

@@ -9,6 +9,7 @@ import dagster as dg
 import pandas as pd
 
 from mmm_pipeline.ingest import LoadedSource
+from mmm_pipeline.operations.triggers import short_hash
 from mmm_pipeline.refit import Outcome, Session
 from mmm_pipeline.refit.reading import AnchorLedger, RawData, WeeklyPanel
 from mmm_pipeline.refit.release import Results
@@ -45,6 +46,8 @@ def content_fingerprint(value: Any) -> str | None:
             return value.panel.fingerprint
         case [readout]:  # A declared test that has been read.
             return str(readout.fingerprint)
+        case [_, *_]:
+            return short_hash([readout.fingerprint for readout in value])
     return None
 
 
@@ -103,8 +106,11 @@ def _figures(value: Any) -> Metadata:
             return _panel(value)
         case Fit():
             return _fit(value)
-        case [readout]:  # A declared test that has been read.
+        case [readout] if "unread" not in readout.fields:  # A declared test that has been read.
             return {"lift": float(readout.lift), "its standard error": float(readout.lift_se)}
+        case [_, *_]:
+            columns = ["channel", "estimate", "se", "spend_low", "spend_high"]
+            return short_tables({"ROAS": pd.DataFrame([each.fields for each in value], columns=columns)})
         case StoredRun():
             verdict = {"held": " ".join(value.reasons_to_hold())} if value.record.failed_checks else {}
             return verdict | {"report": dg.MetadataValue.path(value.folder / "report.html")}

@@ -57,7 +57,7 @@ def simulated_test(seed, method):
     first = dates[start].date()
     test = GeoTest(
         id="test",
-        file="",
+        file="simulated",
         date="",
         geo="",
         outcome="",

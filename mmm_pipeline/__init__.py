@@ -7,12 +7,17 @@ from .errors import InputError
 
 if TYPE_CHECKING:
     from .api import Analysis, analyze
+    from .designing import TestDesign, design_test
     from .planning import WhatIf, what_if
 
-__all__ = ["Analysis", "InputError", "WhatIf", "analyze", "what_if"]
+__all__ = ["Analysis", "InputError", "TestDesign", "WhatIf", "analyze", "design_test", "what_if"]
 
 # Imported on first use, so that `mmm --help` does not wait for pandas.
-_HOMES = {"Analysis": "api", "analyze": "api", "WhatIf": "planning", "what_if": "planning"}
+_HOMES = {
+    **dict.fromkeys(["Analysis", "analyze"], "api"),
+    **dict.fromkeys(["TestDesign", "design_test"], "designing"),
+    **dict.fromkeys(["WhatIf", "what_if"], "planning"),
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -47,7 +47,7 @@ def read_inputs(project: Project, accepted: Sequence[Anchor] = ()) -> Inputs:
     if project.settings.experiments.tests:
         from .experiments import read_declared_tests
 
-        readouts = [readout.fields for readout in read_declared_tests(project)]
+        readouts = [readout.fields for readout in read_declared_tests(project, panel=reading.panel)]
     return Inputs(
         project,
         reading,

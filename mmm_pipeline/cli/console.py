@@ -24,14 +24,14 @@ def notify(notices: Iterable[str]) -> None:
         err.print(f"Notice: {notice}", style="yellow")
 
 
-def print_table(frame: "pd.DataFrame", title: str) -> None:
+def print_table(frame: "pd.DataFrame", title: str, to: Console = out) -> None:
     table = Table(title=Text(title, style="bold"), title_justify="left", min_width=len(title))
     for name, dtype in frame.dtypes.items():
         table.add_column(Text(str(name)), justify="right" if dtype.kind in "iuf" else "left", overflow="fold")
     for row in frame.astype(object).where(frame.notna(), "").itertuples(index=False):
         table.add_row(*(Text(_cell(value)) for value in row))
     # A pipe has no width to fit, and a folded number cannot be searched for.
-    out.print(table, width=None) if out.is_terminal else Console(width=200).print(table)
+    to.print(table, width=None) if to.is_terminal else Console(width=200, stderr=to.stderr).print(table)
 
 
 def _cell(value: object) -> str:

@@ -76,7 +76,9 @@ def _advice(model: type[BaseModel], location: Location) -> str:
     section, key = model, str(location[-1])
     for step in location[:-1]:
         if step in section.model_fields:
-            section = next(_sections(section.model_fields[str(step)].annotation), section)
+            kinds = list(_sections(section.model_fields[str(step)].annotation))
+            # Where a setting can be of several kinds, the location names the one that was tried.
+            section = next((kind for kind in kinds if kind.__name__ in location), (*kinds, section)[0])
     homes = [
         f"under {name}"
         for name, field in model.model_fields.items()

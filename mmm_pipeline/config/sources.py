@@ -59,6 +59,15 @@ def _valid_variable(name: str) -> str:
     return name
 
 
+def check_origin(file: str, url_env: str | None, table_or_query: str | None) -> None:
+    if file and url_env:
+        raise ValueError("give either file or url_env, not both")
+    if not file and not url_env:
+        raise ValueError('it needs "file", or "url_env" for a database. Add one')
+    if url_env and not table_or_query:
+        raise ValueError('url_env needs "table" or "query". Add one')
+
+
 def _joined(value: object) -> object:
     """A date in several columns, `[year, week]`, is also written `year + week`."""
     return " + ".join(map(str, value)) if isinstance(value, list | tuple) and value else value
@@ -169,12 +178,7 @@ class Source(FileSource):
 
     @model_validator(mode="after")
     def _is_a_file_or_a_database(self) -> Self:
-        if self.file and self.url_env:
-            raise ValueError("give either file or url_env, not both")
-        if not self.file and not self.url_env:
-            raise ValueError('it needs "file", or "url_env" for a database. Add one')
-        if self.url_env and not (self.table or self.query):
-            raise ValueError('url_env needs "table" or "query". Add one')
+        check_origin(self.file, self.url_env, self.table or self.query)
         return self
 
     @model_validator(mode="after")

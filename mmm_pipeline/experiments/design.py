@@ -11,7 +11,7 @@ from ..config.experiments import ExperimentSettings
 from ..model import Fit
 from ..panel import Floats
 from .cooldown import PLATEAU
-from .learning import Choices, narrowing, possible_posteriors
+from .learning import Results, Stakes
 from .power import POWER, Precision
 
 DESIGN_COLUMNS = {
@@ -24,15 +24,19 @@ DESIGN_COLUMNS = {
     **dict.fromkeys(
         ["spend", "lost_outcome", "expected_lift", "se", "detectable_lift", "detectable_roas"], "float64"
     ),
-    **dict.fromkeys(["power", "roas_narrowing", "marginal_narrowing", "plan_gain"], "float64"),
+    **dict.fromkeys(
+        ["power", "roas_narrowing", "marginal_narrowing", "plan_gain", "cost", "gain"], "float64"
+    ),
     "too_weak": "bool",
     "note": "str",
 }
 
+# The share by which a test must narrow an estimate to change anything.
+WORTHWHILE = 0.1
+
 _LEAST_WEEKS = 4
 _PLATEAU_WEEKS = 2
 _RECENT_WEEKS = 52
-_WORTHWHILE = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,10 +65,11 @@ class Rehearsal:
 
 
 def propose_designs(
-    fit: Fit, channel: str, market: Market, choices: Choices, settings: ExperimentSettings
+    stakes: Stakes, channel: str, market: Market, settings: ExperimentSettings
 ) -> list[dict[str, object]]:
+    fit = stakes.fit
     index = fit.panel.channels.index(channel)
-    settling = int(np.argmax(fit.curves.lag_weights[:, index].mean(axis=0).cumsum() >= PLATEAU))
+    settling = int(np.argmax(fit.lag_weights[:, index].mean(axis=0).cumsum() >= PLATEAU))
     settling = min(settling, len(fit.panel.weeks) // 3)
     shortest = max(settling + _PLATEAU_WEEKS, _LEAST_WEEKS)
     longest = min(settings.max_weeks, len(fit.panel.weeks) - settling)
@@ -77,7 +82,7 @@ def propose_designs(
         chosen = next(each for each in tried if each.power >= enough)
         timing = {"warm_up_weeks": settling, "length_weeks": chosen.weeks, "cooldown_weeks": settling}
         place = {"treated_share": market.share, "treated_geos": "+".join(market.geos)}
-        found = _assess(fit, index, chosen, choices)
+        found = _assess(stakes, index, chosen)
         notes = _notes(chosen, market, settling, bool(found["too_weak"]))
         rows.append({"channel": channel, "design": design, **timing, **place, **found, "note": notes})
     return rows
@@ -115,9 +120,10 @@ def _rehearse(
     return Rehearsal(anchor, weeks, float(scale * usual * (arms[1] - arms[0])), lift, scale, precision)
 
 
-def _assess(fit: Fit, index: int, test: Rehearsal, choices: Choices) -> dict[str, object]:
-    anchor, posteriors = test.anchor, possible_posteriors(test.lift, test.precision.se)
-    level, slope = (narrowing(values[:, index], posteriors) for values in (fit.roas, fit.marginal_roas))
+def _assess(stakes: Stakes, index: int, test: Rehearsal) -> dict[str, object]:
+    fit, anchor = stakes.fit, test.anchor
+    results = Results(np.outer(test.lift / test.precision.se, np.arange(len(fit.panel.channels)) == index))
+    level, slope = results.narrowing(np.column_stack([fit.roas[:, index], fit.marginal_roas[:, index]]))
     # Each arm against usual spend: what the low one loses, less what the high one adds.
     against_usual = [
         replace(anchor, spend_low=0.0, spend_high=arm)
@@ -125,11 +131,13 @@ def _assess(fit: Fit, index: int, test: Rehearsal, choices: Choices) -> dict[str
         if arm
     ]
     effects = np.median(fit.predict_anchors(against_usual), axis=0) if test.spend else np.zeros(1)
+    lost, gain = test.scale * (2 * effects[0] - effects[1:].sum()), stakes.choices.gain_from(results)
+    saved = test.spend * (2 - anchor.spend_low - anchor.spend_high) / (anchor.spend_high - anchor.spend_low)
     return {
         "spend_low": anchor.spend_low,
         "spend_high": anchor.spend_high,
         "spend": test.spend,
-        "lost_outcome": test.scale * (2 * effects[0] - effects[1:].sum()),
+        "lost_outcome": lost,
         "expected_lift": np.median(test.lift),
         "se": test.precision.se,
         "detectable_lift": test.precision.detectable,
@@ -137,8 +145,10 @@ def _assess(fit: Fit, index: int, test: Rehearsal, choices: Choices) -> dict[str
         "power": test.power,
         "roas_narrowing": level,
         "marginal_narrowing": slope,
-        "plan_gain": choices.gain_from(posteriors),
-        "too_weak": max(level, slope) < _WORTHWHILE,
+        "plan_gain": gain,
+        "cost": stakes.cost(lost, saved),
+        "gain": stakes.gain(gain),
+        "too_weak": max(level, slope) < WORTHWHILE,
     }
 
 

@@ -1,6 +1,7 @@
-"""Daily or weekly sales by geo, read from a user's file."""
+"""Daily or weekly sales by geo: from a user's file or database, or from the panel."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from pathlib import Path
 
@@ -8,16 +9,24 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..config.experiments import GeoSalesSource
-from ..config.sources import FileSource
-from ..errors import InputError
+from ..config.experiments import ExperimentSettings, GeoSalesSource, ProjectGeoSales
+from ..errors import InputError, suggest
 from ..ingest.series import read_series
-from ..panel import Floats
+from ..panel import Floats, Panel
+from ..tables.names import closest_spellings
+
+NO_GEO_SALES = (
+    "A test of several channels needs sales by geo, and the project's are national. Set sales.geo in mmm.yaml, "
+    "or name a source of them under experiments.geo_sales."
+)
 
 
 @dataclass(frozen=True, eq=False)
 class GeoSales:
-    """Consecutive days, or weeks by their first day. Arrays are (period, geo), NaN where absent."""
+    """Consecutive days, or weeks by their first day. Arrays are (period, geo), NaN where absent.
+
+    `cost` is the spend on the channel of a single test, and `spend` has that of the channels that are known by geo.
+    """
 
     name: str
     dates: pd.DatetimeIndex
@@ -26,6 +35,7 @@ class GeoSales:
     outcome: Floats
     cost: Floats | None = None
     notices: tuple[str, ...] = ()
+    spend: Mapping[str, Floats] = field(default_factory=dict)
 
     @property
     def last_day(self) -> date:
@@ -48,8 +58,9 @@ class GeoSales:
 
 
 def read_geo_sales(folder: Path, source: GeoSalesSource) -> GeoSales:
-    stated = source.model_dump(include={*FileSource.model_fields, "outcome"}, exclude_unset=True)
-    series = read_series(folder, stated, source.cost)
+    channels = source.channels if isinstance(source, ProjectGeoSales) else {}
+    costs = list(dict.fromkeys(filter(None, [source.cost, *channels.values()])))
+    series = read_series(folder, source.reading | {"outcome": source.outcome}, costs)
     if (unit := series.unit) == "month":
         raise InputError(f"{series.name}: its rows are months. Export it by day or week.")
     return GeoSales(
@@ -58,6 +69,38 @@ def read_geo_sales(folder: Path, source: GeoSalesSource) -> GeoSales:
         7 if unit == "day" else 1,
         series.geos,
         series.outcome,
-        series.cost,
+        series.costs.get(source.cost or ""),
         series.notices,
+        {channel: series.costs[column] for channel, column in channels.items()},
     )
+
+
+def project_geo_sales(folder: Path | None, rules: ExperimentSettings, panel: Panel) -> GeoSales | None:
+    """Return the sales in `experiments.geo_sales`, or else a geo panel's. Channels have the panel's names."""
+    if rules.geo_sales is None or folder is None:
+        if panel.is_national:
+            return None
+        spend = {name: panel.spend[..., panel.channels.index(name)] for name in delivered_by_geo(panel)}
+        return GeoSales("the sales data", panel.weeks, 1, panel.geos, panel.outcome, spend=spend)
+    sales = read_geo_sales(folder, rules.geo_sales)
+    names = known_names(sales.spend, panel.paid, "mmm.yaml, experiments.geo_sales.channels", "paid channel")
+    return replace(sales, spend=dict(zip(names, sales.spend.values(), strict=True)))
+
+
+def delivered_by_geo(panel: Panel) -> list[str]:
+    """Return the paid channels whose spend was recorded by geo, and not shared out from a national figure."""
+    size = np.nanmean(panel.outcome, axis=0) if panel.population is None else panel.population
+    shared_out = panel.spend.sum(axis=1, keepdims=True) * (size / size.sum())[:, None]
+    is_shared = np.isclose(panel.spend, shared_out, rtol=1e-6).all(axis=(0, 1))
+    return [name for name in panel.paid if not is_shared[panel.channels.index(name)]]
+
+
+def known_names(names: Iterable[str], known: Sequence[str], place: str, kind: str) -> list[str]:
+    """Return the names as the data spell them. One error lists those that are not there."""
+    exact = set(known)
+    found = {name: [name] if name in exact else closest_spellings(name, known) for name in names}
+    if unknown := [name for name, matches in found.items() if len(matches) != 1]:
+        raise InputError(
+            *(f'{place}: there is no {kind} "{name}". {suggest(name, known)}' for name in unknown[:10])
+        )
+    return [matches[0] for matches in found.values()]

@@ -1,72 +1,143 @@
-"""What a result that is not in yet can be expected to teach the model, and to add to the plan."""
+"""What a test that has not run yet is worth: what it would teach the model, and add to the plan.
+
+This is the expected value of sample information. Each posterior draw in turn is taken as the truth, gives a noisy
+result, and scores the plan that would be made from that result.
+"""
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Self
 
 import numpy as np
-from scipy.special import ndtri, softmax
 
-from ..analysis.plan import make_plan
-from ..config.plan import PlanSettings
+from ..analysis.plan import make_plan, planning_draws
+from ..config import Settings
 from ..model import Fit
 from ..panel import Floats
 
-_RESULTS = 15
-_SPEND_POINTS = 9
-_PRICES = 200
-# A sharper test than this would leave too few draws behind each result.
-_SHARPEST = 0.1
+_DRAWS = 1000
+_SPEND_POINTS = 5
+# Any test takes work. It must earn this share of the budget that its result bears on, on top of its cost.
+_EFFORT = 0.0005
 
 
-def possible_posteriors(lift: Floats, se: float) -> Floats:
-    """(result, draw): the draws' weights after each of some equally likely results of a test."""
-    low, high = np.quantile(lift, [0.16, 0.84])
-    se = max(se, _SHARPEST * (high - low) / 2)
-    middles = (np.arange(_RESULTS) + 0.5) / _RESULTS
-    results = np.quantile(np.add.outer(lift, se * ndtri(middles)), middles)
-    return softmax(-0.5 * ((results[:, None] - lift) / se) ** 2, axis=1)
+@dataclass(frozen=True, eq=False)
+class Results:
+    """`signal` is each draw's true (draw, result), in units of that result's standard error."""
+
+    signal: Floats
+
+    def expected(self, values: Floats) -> Floats:
+        """Return the posterior mean of (draw, value) `values` after each draw's results, by linear Bayes."""
+        signal, mean = self._centred, values.mean(axis=0)
+        return mean + (signal + _noise(*signal.shape)) @ self._slopes(values - mean)
+
+    def narrowing(self, values: Floats) -> Floats:
+        """Return the share by which the SD of each of the (draw, value) `values` would fall."""
+        values = np.nan_to_num(values - values.mean(axis=0))
+        explained = (self._slopes(values) * (self._centred.T @ values)).sum(axis=0)
+        return 1 - np.sqrt(1 - explained / np.maximum((values**2).sum(axis=0), 1e-300))
+
+    def _slopes(self, values: Floats) -> Floats:
+        draws, count = self.signal.shape
+        return np.linalg.solve(
+            self._centred.T @ self._centred + draws * np.eye(count), self._centred.T @ values
+        )
+
+    @cached_property
+    def _centred(self) -> Floats:
+        return self.signal - self.signal.mean(axis=0)
 
 
-def narrowing(values: Floats, posteriors: Floats) -> float:
-    """The expected fall in the SD of `values`, as a share."""
-    before = posteriors.mean(axis=0, keepdims=True)
-    after, now = (
-        np.sqrt(np.maximum(w @ values**2 - (w @ values) ** 2, 0)).mean() for w in (posteriors, before)
-    )
-    return float(np.clip(1 - after / now, 0, 1)) if now else 0.0
+@cache
+def _noise(draws: int, count: int) -> Floats:
+    """The same for every design, so that their differences are not lost in it."""
+    noise = np.random.default_rng(0).standard_normal((draws, count))
+    return (noise - noise.mean(axis=0)) / noise.std(axis=0)
 
 
 @dataclass(frozen=True, eq=False)
 class Choices:
-    """`spend` is (point, channel) between the plan's limits, and `outcome` is (draw, point, channel)."""
+    """The plan's room for moves. Each channel's spend rises from its floor in equal steps of (channel,) `step`.
 
-    spend: Floats
-    outcome: Floats
-    budget: float
+    `slopes` is the (draw, channel, step) return on each, and `free` the money that is left above the floors.
+    """
+
+    step: Floats
+    slopes: Floats
+    free: float
+
+    def gain_from(self, results: Results) -> float:
+        """Return the outcome that the plan made after the results adds to the one made now, on average."""
+        believed = results.expected(self.slopes.reshape(len(self.slopes), -1))
+        return max(float(((self._spend(believed) - self._now) * self.slopes).sum() / len(believed)), 0.0)
+
+    @property
+    def marginal_return(self) -> float:
+        """What the plan earns on its last unit of money."""
+        mean, bought = self.slopes.mean(axis=0), self._now[0] > 0
+        return float(mean[bought].min() if bought.any() else mean.max())
+
+    @cached_property
+    def _now(self) -> Floats:
+        return self._spend(self.slopes.mean(axis=0).reshape(1, -1))
+
+    def _spend(self, believed: Floats) -> Floats:
+        """(belief, channel, step): the money goes to the steepest steps first."""
+        steps = self.slopes.shape[-1]
+        order = np.argsort(-believed, axis=1)
+        sizes = self.step[order // steps]
+        spend = np.empty(believed.shape)
+        np.put_along_axis(spend, order, np.clip(self.free - sizes.cumsum(axis=1) + sizes, 0, sizes), axis=1)
+        # On an S-shaped curve a later step is the steeper one, but the earlier ones must be bought first.
+        totals = spend.reshape(len(believed), -1, steps).sum(axis=-1, keepdims=True)
+        return np.clip(totals - self.step[:, None] * np.arange(steps), 0, self.step[:, None])
+
+
+@dataclass(frozen=True, eq=False)
+class Stakes:
+    """The one measure by which every test is judged: profit where the margin is known, and else the outcome.
+
+    fit: the draws behind `choices`.
+    usual: the current plan's (week, geo, channel) spend, from the week after the data.
+    plans: how many plans a result serves before it is stale.
+    """
+
+    fit: Fit
+    choices: Choices
+    usual: Floats
+    plans: float
+    margin: float | None
 
     @classmethod
-    def of(cls, fit: Fit, settings: PlanSettings, to_test: Collection[str]) -> "Choices":
+    def of(cls, fit: Fit, settings: Settings, to_test: Collection[str]) -> Self:
         """With the move limits that the channels would have once tested."""
+        fit = planning_draws(fit.thin(_DRAWS))
         tested = {name for anchor in fit.anchors for name in anchor.channels} | set(to_test)
-        plan = make_plan(fit, settings, tested=tested)
+        plan = make_plan(fit, settings.plan, tested=tested)
         budget = float(plan.planned.sum())
         spend = np.linspace(plan.low, np.minimum(plan.high, budget), _SPEND_POINTS)
-        outcome = plan.response(fit, spend).transpose(1, 0, 2)
-        return cls(spend, outcome - outcome[:, :1], budget)
+        step = spend[1] - spend[0]
+        slopes = np.diff(plan.response(fit, spend), axis=0).transpose(1, 2, 0)
+        choices = Choices(step, slopes / np.where(step > 0, step, np.inf)[:, None], budget - plan.low.sum())
+        plans = settings.experiments.stale_after_weeks / len(plan.current_path)
+        return cls(fit, choices, plan.current_path, plans, settings.plan.margin or settings.margin)
 
-    def gain_from(self, posteriors: Floats) -> float:
-        """The best plan after the result over the best plan before it, on average."""
-        curves = np.tensordot(posteriors, self.outcome, axes=1)
-        best = self._best(np.concatenate([curves, curves.mean(axis=0, keepdims=True)]))
-        return max(float(best[:-1].mean() - best[-1]), 0.0)
+    @property
+    def unit(self) -> str:
+        return "profit" if self.margin else "outcome"
 
-    def _best(self, curves: Floats) -> Floats:
-        """The most that the budget buys, by its dual: a price at which each channel chooses alone."""
-        steps = np.diff(self.spend, axis=0)
-        slopes = np.diff(curves, axis=1)[:, steps > 0] / steps[steps > 0]
-        if not slopes.size:
-            return np.zeros(len(curves))
-        # The dual is piecewise linear in the price, with its corners at the curves' own slopes.
-        prices = np.sort(slopes, axis=1)[:, :: -(-slopes.shape[1] // _PRICES)]
-        surplus = curves[:, None] - prices[..., None, None] * self.spend
-        return np.asarray((surplus.max(axis=2).sum(axis=-1) + prices * self.budget).min(axis=1))
+    def gain(self, plan_gain: float) -> float:
+        """Return what an outcome that is added to each plan comes to."""
+        return plan_gain * self.plans * (self.margin or 1.0)
+
+    def pays(self, gain: float, cost: float) -> bool:
+        budget = self.plans * float(self.usual.sum())
+        return gain - cost > _EFFORT * budget * (1.0 if self.margin else self.choices.marginal_return)
+
+    def cost(self, lost_outcome: float, saved: float = 0.0) -> float:
+        """Money that a test leaves unspent is set against it. A net saving could be had without the test."""
+        if self.margin:
+            return max(self.margin * lost_outcome - saved, 0.0)
+        return max(lost_outcome - self.choices.marginal_return * saved, 0.0)

@@ -97,7 +97,7 @@ def _arms(test: GeoTest, change: float | None) -> tuple[float, float | None, tup
 def _no_change_problem(test: GeoTest, actual: float, usual: float) -> str:
     expected = "less" if test.design == "holdout" else "more"
     return (
-        f'{test.file}, column "{test.cost}": in a {test.design} the treated geos spend {expected} than '
+        f'{test.origin}, column "{test.cost}": in a {test.design} the treated geos spend {expected} than '
         f"usual, but from {test.start} to {test.end} they spent {actual:,.0f} against a usual {usual:,.0f}. "
         "Check the design, the treated geos and the dates, or give the money between the arms as spend."
     )

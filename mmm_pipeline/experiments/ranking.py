@@ -48,7 +48,13 @@ def rank_channels(fit: Fit, settings: Settings, running: Collection[str] = ()) -
         ["geo_testable", "running", "score"], ascending=[False, True, False], ignore_index=True
     )
     table.insert(0, "rank", np.arange(len(table)) + 1)
-    return table.assign(advice=pd.Series(map(_advice, table.itertuples()), dtype="str"))
+    return table
+
+
+def with_advice(ranking: pd.DataFrame, recommended: Collection[str]) -> pd.DataFrame:
+    """`recommended` are the channels of the test that is worth most, if any is worth running."""
+    advice = (_advice(row, row.channel in recommended) for row in ranking.itertuples())
+    return ranking.assign(advice=pd.Series(advice, dtype="str"))
 
 
 def _tangles(fit: Fit) -> tuple[list[str], list[float]]:
@@ -62,12 +68,12 @@ def _tangles(fit: Fit) -> tuple[list[str], list[float]]:
     return names, [value if name else np.nan for name, value in zip(names, lowest, strict=True)]
 
 
-def _advice(row: Any) -> str:
+def _advice(row: Any, is_next: bool) -> str:
     if not row.geo_testable:
         return "It cannot be split by geo. Vary its spend from week to week, so that history can say more."
     if row.running:
         return "A test is under way. Wait for its result."
-    parts = ["Test it next."] if row.rank == 1 else []
+    parts = ["Test it next."] if is_next else []
     if pd.isna(row.last_read):
         parts.append("It has never been tested.")
     else:

@@ -1,6 +1,7 @@
 """A geo test, read into a row of the anchors table."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -27,16 +28,20 @@ _USEFUL_CARRYOVER_SE = 0.2
 
 @dataclass(frozen=True, eq=False)
 class Readout:
-    """`fields` is the anchor row. `path` has a row for each period: the data behind the plot."""
+    """`fields` is the anchor row. `path` has a row for each period: the data behind the plot.
+
+    `compliance` has a row for each geo of a design whose delivered spend is known.
+    """
 
     id: str
-    fields: dict[str, object]
+    fields: dict[str, Any]
     lift: float
     lift_se: float
     fingerprint: str
     path: pd.DataFrame
     checks: tuple[Check, ...]
     notices: tuple[str, ...]
+    compliance: pd.DataFrame | None = None
 
 
 def read_test(sales: GeoSales, test: GeoTest) -> Readout:
@@ -83,8 +88,8 @@ def _anchor_row(test: GeoTest, arms: Arms, money: Money, lift: float, se: float)
         "id": test.id,
         "channel": test.channel,
         "metric": "lift" if money.spend is None else "roas",
-        "estimate": _rounded(lift / per),
-        "se": _rounded(se / per),
+        "estimate": rounded(lift / per),
+        "se": rounded(se / per),
         "start": test.start,
         "end": test.end,
         "read_until": arms.last_read,
@@ -96,7 +101,7 @@ def _anchor_row(test: GeoTest, arms: Arms, money: Money, lift: float, se: float)
     } | {name: value for name, value in optional.items() if value is not None}
 
 
-def _rounded(value: float) -> float:
+def rounded(value: float) -> float:
     return float(f"{value:.6g}")
 
 

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 from itertools import chain, islice
+from pathlib import Path
 
-from ..config import Project
 from ..config.sources import Source
 from ..tables import Table
 from ..tables.database import Database, single_select
@@ -14,14 +14,15 @@ from .rows import SourceRows, read_rows
 from .wording import quoted
 
 
-def read_database_rows(project: Project, source: Source) -> SourceRows:
-    """Read every row, or the database's sums of them where those give the same panel."""
+def read_database_rows(folder: Path, source: Source, *, is_shared: bool = False) -> SourceRows:
+    """Read every row, or the database's sums of them where those give the same panel.
+
+    A table that `is_shared` by two sources is never summed, since the checks between them compare their rows.
+    """
     assert source.url_env
     name, wanted = source.origin, wanted_columns(source)
     query = source.query and single_select(source.query, name)
-    # The checks between two sources of one table compare their rows.
-    is_shared = sum(map(source.shares_rows_with, project.settings.sources.values())) > 1
-    with Database(source.url_env, name, project.folder, source.timeout_seconds) as database:
+    with Database(source.url_env, name, folder, source.timeout_seconds) as database:
         statement = query or "SELECT * FROM " + ".".join(
             map(database.quoted, (source.table or "").split("."))
         )

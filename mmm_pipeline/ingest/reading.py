@@ -86,7 +86,10 @@ def read_source(project: Project, key: str, as_of: date | None = None) -> Loaded
     if source.url_env:
         from .database_source import read_database_rows  # SQLAlchemy takes a while to import.
 
-        return _interpret(project, key, read_database_rows(project, source), as_of)
+        is_shared = sum(map(source.shares_rows_with, project.settings.sources.values())) > 1
+        return _interpret(
+            project, key, read_database_rows(project.folder, source, is_shared=is_shared), as_of
+        )
     # Most of a large export is labels. If a few of them tell all its rows apart, the rest need not be read.
     if is_one_large_file(project.folder, source):
         table = load_table(project.folder, source, fewest_labels=True)

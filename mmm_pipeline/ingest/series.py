@@ -1,6 +1,6 @@
 """Sales by geo in the file's own days or weeks, as a geo test needs them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -28,21 +28,27 @@ class Series:
     starts: Days
     geos: tuple[str, ...]
     outcome: Floats
-    cost: Floats | None
+    costs: Mapping[str, Floats]
     notices: tuple[str, ...]
 
 
-def read_series(folder: Path, settings: Mapping[str, object], cost: str | None) -> Series:
-    """Read the sales source that `settings` describe, with the column `cost` beside its outcome."""
-    source = SalesSource.model_validate({**settings, "controls": {"cost": cost} if cost else {}})
-    rows = read_rows(load_table(folder, source), source)
+def read_series(folder: Path, settings: Mapping[str, object], costs: Sequence[str]) -> Series:
+    """Read the sales source that `settings` describe, with the columns of `costs` beside its outcome."""
+    source = SalesSource.model_validate({**settings, "controls": list(costs)})
+    if source.url_env:
+        from .database_source import read_database_rows  # SQLAlchemy takes a while to import.
+
+        rows = read_database_rows(folder, source)
+    else:
+        rows = read_rows(load_table(folder, source), source)
     rows.hide_unfinished(date.today())
-    columns = [source.outcome, *filter(None, [cost])]
-    if cost and rows.table.find(cost) == rows.table.find(source.outcome):
-        raise InputError(f'{rows.name}: "{cost}" is named as both the outcome and the cost. Correct one.')
+    columns = [source.outcome, *costs]
+    for cost in costs:
+        if rows.table.find(cost) == rows.table.find(source.outcome):
+            raise InputError(f'{rows.name}: "{cost}" is named as both the outcome and the cost. Correct one.')
     figures = each(rows.numbers, columns)
     settle_repeats(rows, figures)
-    check_money([(rows, [rows.table.find(column) or column for column in columns])] if cost else [])
+    check_money([(rows, [rows.table.find(column) or column for column in columns])] if costs else [])
     measures = (Measure.named("outcome", name, own, name) for name, own in zip(columns, figures, strict=True))
     loaded = LoadedSource("sales", rows, tuple(measures))
     periods = rows.periods
@@ -51,8 +57,8 @@ def read_series(folder: Path, settings: Mapping[str, object], cost: str | None) 
     if not whole.size:
         raise InputError(f"{rows.name}: no {periods.unit} in it is over yet. Check its dates.")
     kept = slice(whole[0], whole[-1] + 1)
-    outcome, *costs = (cells.known[kept] for cells in loaded.cells.values())
-    spent = costs[0] if costs else None
+    outcome, *amounts = (cells.known[kept] for cells in loaded.cells.values())
+    spent = dict(zip(costs, amounts, strict=True))
     return Series(
         rows.name, periods.unit, periods.starts[kept], rows.geo.names, outcome, spent, (*rows.notices,)
     )

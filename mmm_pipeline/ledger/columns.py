@@ -31,7 +31,7 @@ NUMBERS = (
 DATES = ("start", "end", "read_until", "known_on")
 CHOICES = {
     "metric": ("roas", "cpa", "lift"),
-    "recorded": ("usual", "low", "high"),
+    "recorded": ("usual", "low", "high", "both"),
     "status": ("live", "retired"),
     "confirmed": ("yes", "no"),
 }

@@ -18,6 +18,7 @@ from ..files import replacing
 from ..tables import Table, fold
 from . import history
 from .columns import COLUMNS, NUMBERS, REQUIRED, Fields, cell_text, column_of
+from .declared import declared_anchors
 from .ledger import DEFAULT_FILE
 from .rows import Row, checked, open_table, parse_rows
 from .sheet import Sheet, rows_as_csv
@@ -61,8 +62,16 @@ def add_rows(project: Project, new: Sequence[Row], judge: Callable[[Sequence[Row
 
 def retire_row(project: Project, wanted: str, reason: str | None = None) -> Row:
     """Works on a table with faults too, since retiring a row is often their remedy."""
-    if any(test.id == wanted for test in project.settings.experiments.tests):
-        raise InputError(f'"{wanted}" is a test declared in {SETTINGS_FILE}. Set `status: retired` there.')
+    for declared in declared_anchors(project):
+        if wanted == declared.test:
+            raise InputError(
+                f'"{wanted}" is a test declared in {SETTINGS_FILE}. Set `status: retired` there.'
+            )
+        if wanted == declared.id:
+            raise InputError(
+                f'"{wanted}" is one result of the test "{declared.test}". To retire all of them, set '
+                f"`status: retired` in {SETTINGS_FILE}. To retire this one, list its channel under `retired` there."
+            )
     if (name := project.settings.anchors) is None:
         raise InputError(f"{SETTINGS_FILE} names no anchors table, so there is nothing to retire.")
     path = project.folder / name

@@ -14,6 +14,7 @@ from ..config import Project
 from ..errors import DamagedFile, InputError
 from ..journal import Journal
 from .columns import DEFAULTS, Fields, cell_text
+from .declared import declared_anchors
 from .rows import Row
 
 FORMAT = 1
@@ -108,7 +109,7 @@ def record(
 
 def removed(project: Project, history: Iterable[Entry], rows: Iterable[Row]) -> list[Entry]:
     """The rows that have been deleted since the table was last seen."""
-    present = {row.id for row in rows} | {test.id for test in project.settings.experiments.tests}
+    present = {row.id for row in rows} | {each.id for each in declared_anchors(project)}
     return [entry for name, entry in latest_entries(history).items() if name not in present]
 
 

@@ -1,9 +1,10 @@
 """The anchors table, judged against the data."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from itertools import chain
+from typing import Any
 
 import pandas as pd
 
@@ -14,6 +15,7 @@ from ..panel import Panel
 from ..results import Check
 from . import history
 from .columns import DATES, DEFAULTS, NUMBERS
+from .declared import declared_anchors
 from .duplicates import double_counting
 from .plausibility import confidence_slips, metric_slips, sign_slips, unit_slips
 from .record import Record
@@ -94,8 +96,13 @@ def read_ledger(
 
 
 def with_readouts(rows: Iterable[Row], readouts: Iterable[Mapping[str, object]]) -> tuple[Row, ...]:
-    declared = [Row.of(fields, f'mmm.yaml, test "{fields["id"]}"') for fields in readouts]
-    return checked((row, []) for row in (*rows, *declared))
+    return checked((row, []) for row in (*rows, *map(_readout_row, readouts)))
+
+
+def _readout_row(fields: Mapping[str, Any]) -> Row:
+    cells = dict(fields)
+    others = {name: cells.pop(name) for name in ("correlations", "unread") if name in cells}
+    return replace(Row.of(cells, f'mmm.yaml, test "{cells.get("experiment", cells["id"])}"'), **others)
 
 
 def judge(
@@ -128,7 +135,7 @@ def judge(
         raise InputError(*problems)
     for row, own in _unread_tests(project, rows):
         rows, standing[row.id] = (*rows, row), own
-    ended = {row.id: row.day("end") or periods[row.id][1] for row in rows}
+    ended = {row.id: row.day("end") or periods.get(row.id, modelled)[1] for row in rows}
     ages = {name: (panel.last_day - day).days // 7 for name, day in ended.items() if day <= panel.last_day}
     table = rows_table(rows, standing, ages)
     for column, known in (("channel", panel.channels), ("geos", panel.geos)):
@@ -180,13 +187,12 @@ def rows_table(
 def _unread_tests(project: Project, rows: Sequence[Row]) -> list[tuple[Row, Standing]]:
     """The declared tests that have no readout."""
     unread, read = [], {row.id for row in rows}
-    for test in project.settings.experiments.tests:
-        own = Standing(PENDING, f"It is pending until {test.file} reaches {test.last_read}.")
-        if test.status == "retired":
+    for each in declared_anchors(project):
+        own = Standing(PENDING, f"It is pending until {each.source} reaches {each.last_read}.")
+        if each.status == "retired":
             own = Standing("retired", "It is marked as retired in mmm.yaml.")
-        if test.id not in read:
-            fields = test.model_dump(include={"id", "channel", "start", "end", "read_until", "status"})
-            unread.append((Row.of(fields, "mmm.yaml"), own))
+        if each.id not in read:
+            unread.append((Row.of(each.fields, "mmm.yaml"), own))
     return unread
 
 

@@ -58,9 +58,8 @@ class Record:
 
     @property
     def shown_arm(self) -> float:
-        return {"usual": 1.0, "low": self.anchor.spend_low, "high": self.anchor.spend_high}[
-            self.anchor.recorded
-        ]
+        """The files' total as a multiple of usual spend. Where they show both arms, that total is the usual one."""
+        return {"low": self.anchor.spend_low, "high": self.anchor.spend_high}.get(self.anchor.recorded, 1.0)
 
     @property
     def outcome(self) -> float:
@@ -109,7 +108,7 @@ class Record:
     def contradictions(self) -> Iterator[str]:
         """Where the files look more like another arm than the one that `recorded` names."""
         anchor = self.anchor
-        if anchor.start is None or np.isnan(self.level):
+        if anchor.start is None or anchor.recorded == "both" or np.isnan(self.level):
             return
         share = min(anchor.spend / self.money, 1) if self.regional and anchor.spend and self.money else 1
         if self.regional and (not anchor.spend or share < 0.2):

@@ -43,6 +43,7 @@ def to_anchor(row: Row, panel: Panel, period: Period | None) -> Anchor:
         carryover_se=row.number("carryover_se"),
         known_on=row.day("known_on"),
         revision=row.revision,
+        correlations=row.correlations,
     )
 
 

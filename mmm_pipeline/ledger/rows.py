@@ -24,12 +24,15 @@ MAX_BYTES = 20 * 2**20
 class Row:
     """`fields` holds the cells that are neither blank nor at their default. `place` starts a message.
 
-    `line` is its number in the table as a spreadsheet shows it, and 0 if it is not in the table.
+    `line` is its number in the table as a spreadsheet shows it, and 0 if it is not in the table. Only a
+    readout has the last two: its `correlations` as an `Anchor` has them, or the reason that it is `unread`.
     """
 
     fields: Fields
     place: str
     line: int = 0
+    correlations: tuple[tuple[str, float], ...] = ()
+    unread: str = ""
 
     @classmethod
     def of(cls, values: Mapping[str, object], place: str, line: int = 0) -> "Row":
@@ -110,7 +113,8 @@ def checked(parsed: Iterable[tuple[Row, list[str]]]) -> tuple[Row, ...]:
     rows: dict[str, Row] = {}
     problems = []
     for row, unreadable in parsed:
-        problems += unreadable or [f"{row.place}: {problem}" for problem in row_problems(row.fields)]
+        if not row.unread:
+            problems += unreadable or [f"{row.place}: {problem}" for problem in row_problems(row.fields)]
         first = rows.setdefault(fold(row.id), row)
         if first is not row and row.id:
             problems.append(

@@ -64,6 +64,8 @@ def _standing(
 ) -> Standing:
     if row.status == "retired":
         return Standing("retired", "It is marked as retired in the table.")
+    if row.unread:
+        return Standing("not read", row.unread)
     explained, (first_day, last_day) = settings.sales.outcome, modelled
     if (outcome := row.text("outcome")) and name_key(outcome) not in map(
         name_key, (explained, settings.outcome_label or "")

@@ -24,15 +24,15 @@ def ledger_fingerprint(project: Project) -> str:
         rows: object = sorted((row.id, row.revision) for row in ledger.read_rows(project))
     except InputError as error:
         rows = error.problems
-    tests = [
-        (test.model_dump_json(), _stamps(project, test.file)) for test in project.settings.experiments.tests
-    ]
+    rules = project.settings.experiments
+    tests = [(test.model_dump_json(), _stamps(project, *rules.files_of(test))) for test in rules.tests]
     return short_hash(rows, tests)
 
 
-def _stamps(project: Project, pattern: str) -> list[tuple[int, int]]:
-    named = project.folder / pattern
-    files = [named] if named.exists() else sorted(project.folder.glob(os.path.relpath(named, project.folder)))
+def _stamps(project: Project, *patterns: str) -> list[tuple[int, int]]:
+    folder, files = project.folder, []
+    for named in (folder / pattern for pattern in patterns if pattern):
+        files += [named] if named.exists() else sorted(folder.glob(os.path.relpath(named, folder)))
     return [(stat.st_size, stat.st_mtime_ns) for stat in map(os.stat, files)]
 
 

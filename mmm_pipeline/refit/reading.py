@@ -63,10 +63,10 @@ def read_source(session: Session, key: str) -> LoadedSource | None:
     )
 
 
-def read_test(session: Session, test: str) -> "tuple[Readout, ...] | None":
-    """Return the test's readout, or none while it is running."""
+def read_test(session: Session, test: str, panel: Panel | None = None) -> "tuple[Readout, ...] | None":
+    """Return the test's readouts, or none while it is running. Only a design needs the `panel`."""
     tests = [each.id for each in session.project.settings.experiments.tests]
-    return _read_one(test, tests, lambda test: _readouts(session, test))
+    return _read_one(test, tests, lambda test: _readouts(session, test, panel))
 
 
 def load_raw_data(session: Session, sources: Mapping[str, LoadedSource | None]) -> RawData:
@@ -99,7 +99,7 @@ def read_anchors(
     # Taken first, so that an edit made while the table is read leads to another refit.
     fingerprint, accepted = session.ledger_fingerprint, accepted_anchors(session.previous)
     declared = [test.id for test in session.project.settings.experiments.tests]
-    read = each(lambda test: tests.get(test) or _readouts(session, test), declared)
+    read = each(lambda test: tests.get(test) or _readouts(session, test, panel), declared)
     readouts = [readout for own in read for readout in own]
     found = ledger.read_ledger(
         session.project,
@@ -114,7 +114,7 @@ def read_anchors(
         from ..experiments import readout_findings
 
         tested = readout_findings(readouts, [anchor.id for anchor in accepted])
-    notices = (*(notice for readout in readouts for notice in readout.notices), *found.notices)
+    notices = (*dict.fromkeys(notice for each in readouts for notice in each.notices), *found.notices)
     return AnchorLedger(
         found.live, found.unconfirmed, found.table, notices, found.checks, tested, fingerprint
     )
@@ -135,15 +135,10 @@ def _read_one[Value](key: str, keys: Iterable[str], read: Callable[[str], Value]
     raise InputError(*dict.fromkeys(problems))
 
 
-def _readouts(session: Session, test: str) -> "tuple[Readout, ...]":
+def _readouts(session: Session, test: str, panel: Panel | None) -> "tuple[Readout, ...]":
     from ..experiments import read_declared_tests
 
-    settings = session.project.settings
-    own = tuple(each for each in settings.experiments.tests if each.id == test)
-    alone = settings.model_copy(
-        update={"experiments": settings.experiments.model_copy(update={"tests": own})}
-    )
-    return read_declared_tests(replace(session.project, settings=alone), session.as_of)
+    return read_declared_tests(session.project, session.as_of, panel=panel, only=test)
 
 
 def _as_known_then(project: Project, panel: Panel, as_of: date) -> tuple[Panel, tuple[str, ...]]:

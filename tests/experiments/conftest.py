@@ -1,5 +1,6 @@
 import csv
 import io
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,21 @@ from typer.testing import CliRunner
 
 from benchmarks.geo_worlds import WORLDS, geo_sales
 from mmm_pipeline.cli.main import app
+from mmm_pipeline.config.model import ModelSettings
+from mmm_pipeline.model import fit_model
+from mmm_pipeline.simulate import WORLDS as BUSINESSES
+from mmm_pipeline.simulate import simulate
+
+
+@pytest.fixture(scope="session")
+def business():
+    return simulate(replace(BUSINESSES["real"], channels=4, flighted=0), 1)
+
+
+@pytest.fixture(scope="session")
+def fit(business):
+    settings = ModelSettings().with_sampler(draws=500, tune=150, retries=0)
+    return fit_model(business.panel, settings, business.tests(1), calibrated=True)
 
 
 @pytest.fixture

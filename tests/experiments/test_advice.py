@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,23 +9,9 @@ from mmm_pipeline.anchors import Anchor
 from mmm_pipeline.config.experiments import ExperimentSettings
 from mmm_pipeline.errors import InputError
 from mmm_pipeline.experiments import next_experiment_findings
-from mmm_pipeline.experiments.learning import Choices, narrowing, possible_posteriors
+from mmm_pipeline.experiments.learning import Choices, Results
 from mmm_pipeline.experiments.power import GeoSplit
 from mmm_pipeline.model import fit_model
-from mmm_pipeline.simulate import WORLDS as BUSINESSES
-from mmm_pipeline.simulate import simulate
-
-MODEL = SETTINGS.model.with_sampler(draws=500, tune=150, retries=0)
-
-
-@pytest.fixture(scope="module")
-def business():
-    return simulate(replace(BUSINESSES["real"], channels=4, flighted=0), 1)
-
-
-@pytest.fixture(scope="module")
-def fit(business):
-    return fit_model(business.panel, MODEL, business.tests(1), calibrated=True)
 
 
 def advise(fit, folder=None, ledger=None, **rules):
@@ -59,10 +43,10 @@ def test_a_channel_that_cannot_be_split_or_is_under_test_gets_no_design(fit):
         advise(fit, not_by_geo=["cinema"])
 
 
-def test_channels_known_only_as_a_sum_are_tangled(business):
+def test_channels_known_only_as_a_sum_are_tangled(business, fit):
     pair = business.panel.channels[:2]
     joint = Anchor("joint", pair, "roas", business.roas[:2].mean(), business.roas[:2].mean() / 20)
-    ranking, _ = advise(fit_model(business.panel, MODEL, [joint], calibrated=True))
+    ranking, _ = advise(fit_model(business.panel, fit.settings, [joint], calibrated=True))
     assert ranking.set_index("channel").loc[pair[0], "tangled_with"] == pair[1]
 
 
@@ -84,14 +68,32 @@ def test_a_holdout_costs_its_lift_and_teaches_the_level_and_two_levels_teach_the
     assert two_level.marginal_narrowing > two_level.roas_narrowing
 
 
+def test_the_advice_weighs_all_designs_and_no_test_by_one_measure(fit):
+    def tables(**rules):
+        settings = SETTINGS.model_copy(update={"experiments": ExperimentSettings(**rules), "margin": 0.4})
+        return next_experiment_findings(fit, settings).tables
+
+    quiet, loud = tables(geo_noise=0.004), tables(geo_noise=0.5)
+    options = quiet["test_options"]
+    assert set(options["design"]) == {"factorial", "holdout", "two-level", "none"}
+    assert options.loc[options["recommended"], "design"].tolist() == ["factorial"]
+    assert options["net_value"][0] == options["net_value"].max() > 0
+    assert options["cost"][0] == approx(quiet["factorial_design"]["cost"].sum())
+    advised = quiet["next_experiment"][quiet["next_experiment"]["advice"].str.contains("Test it next")]
+    assert set(advised["channel"]) == set(options["channel"][0].split("+"))
+
+    assert loud["test_options"]["design"][0] == "none"
+    assert loud["test_options"]["advice"][0].startswith("No test is worth running")
+    assert not loud["next_experiment"]["advice"].str.contains("Test it next").any()
+
+
 def test_narrowing_and_gain_match_their_closed_forms_for_a_normal_posterior():
-    slope = np.random.default_rng(0).normal(2, 1, 4000)
-    posteriors = possible_posteriors(slope, se=1)
-    assert narrowing(slope, posteriors) == approx(1 - np.sqrt(0.5), abs=0.02)
+    slope = np.random.default_rng(1).normal(2, 1, 4000)
+    results = Results(slope[:, None])
+    assert results.narrowing(slope[:, None]) == approx(1 - np.sqrt(0.5), abs=0.02)
     # One unit of money goes to this channel, or to one that surely returns 2.
-    spend = np.linspace([0, 0], [1, 1], 3)
-    choices = Choices(spend, spend * np.column_stack([slope, np.full(4000, 2)])[:, None], 1.0)
-    assert choices.gain_from(posteriors) == approx(np.sqrt(0.5) / np.sqrt(2 * np.pi), rel=0.06)
+    choices = Choices(np.ones(2), np.column_stack([slope, np.full(4000, 2)])[..., None], 1.0)
+    assert choices.gain_from(results) == approx(np.sqrt(0.5) / np.sqrt(2 * np.pi), rel=0.06)
 
 
 def test_proposed_geos_are_matched_on_what_the_others_cannot_predict():

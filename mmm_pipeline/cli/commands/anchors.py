@@ -67,7 +67,9 @@ def add(
     spend_low: Annotated[str | None, _cell("The low arm, as a multiple of usual spend.")] = None,
     spend_high: Annotated[str | None, _cell("The high arm.")] = None,
     spend: Annotated[str | None, _cell("The money between the arms.")] = None,
-    recorded: Annotated[str | None, _cell("The arm that the spend files show: usual, low or high.")] = None,
+    recorded: Annotated[
+        str | None, _cell("The arm that the spend files show: usual, low, high or both.")
+    ] = None,
     geos: Annotated[str | None, _cell("The treated geos, with + between them.")] = None,
     experiment: Annotated[str | None, _cell("The experiment that this is a readout of.")] = None,
     source: Annotated[str | None, _cell("Where the result came from.")] = None,
@@ -143,7 +145,7 @@ def _judge(project: "Project") -> "Callable[[Sequence[Row]], Ledger | None]":
         if project.settings.experiments.tests:
             from ...experiments import read_declared_tests
 
-            readouts = [readout.fields for readout in read_declared_tests(project)]
+            readouts = [readout.fields for readout in read_declared_tests(project, panel=panel)]
     except InputError as error:
         notify([f"The anchors were not checked against the data, which cannot be read. {error.problems[0]}"])
         return lambda rows: None

@@ -85,7 +85,7 @@ def readout(
     options = {name: value for name, value in context.params.items() if name != "plot" and value is not None}
     options["id"] = id or f"{channel.replace('+', '_')}_{start.replace('-', '_')}"
     for name in ("treated", "exclude"):
-        options[name] = _names(options[name])
+        options[name] = listed_names(options[name])
     try:
         test = GeoTest.model_validate(options)
     except ValidationError as error:
@@ -103,7 +103,7 @@ def readout(
     sys.stdout.buffer.write(rows_as_csv([result.fields]).encode())
 
 
-def _names(text: str) -> list[str]:
+def listed_names(text: str) -> list[str]:
     """As a CSV line, so that a name with a comma can be quoted."""
     return [name.strip() for name in next(csv.reader([text], skipinitialspace=True), []) if name.strip()]
 

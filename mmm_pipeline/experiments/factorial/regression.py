@@ -1,0 +1,80 @@
+"""Reads all channels at once, by weighted instrumental variables: the arms instrument the delivered spend.
+
+Spend that strays from the design tends to follow local demand. Only the part that the arms explain is random.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import stdtrit
+
+from ...panel import Floats
+from ..noise import Z90
+
+_REDRAWS = 2000
+
+
+def small_sample_factor(geos: int, channels: int) -> float:
+    """Return the factor on an error that gives a normal the 90% interval of Student's t."""
+    return float(stdtrit(geos - channels - 1, 0.95)) / Z90
+
+
+@dataclass(frozen=True, eq=False)
+class Estimates:
+    """`se` is the larger of the regression's own error and the one that randomisation gives."""
+
+    value: Floats
+    se: Floats
+    regression_se: Floats
+    randomisation_se: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Regression:
+    """`arms` is (geo, channel) extra spend as designed and `spend` as delivered, both per unit of the geo's size."""
+
+    arms: Floats
+    spend: Floats
+    weight: Floats
+
+    @cached_property
+    def influence(self) -> Floats:
+        """(channel, geo): each estimate is this weighted sum of the geos' outcomes."""
+        instruments = self._centred(self.arms).T * self.weight
+        return np.asarray(np.linalg.solve(instruments @ self.spend, instruments), float)
+
+    @cached_property
+    def covariance(self) -> Floats:
+        """Of the estimates, were the weights exactly the inverse variances."""
+        return (self.influence / self.weight) @ self.influence.T
+
+    @property
+    def correlation(self) -> Floats:
+        spread = np.sqrt(np.diagonal(self.covariance))
+        return self.covariance / np.outer(spread, spread)
+
+    def estimate(self, outcome: Floats) -> Estimates:
+        """The randomisation deals each geo's residual to either arm by the toss of a coin."""
+        geos, channels = self.arms.shape
+        tosses = np.random.default_rng(0).choice([-1.0, 1.0], (_REDRAWS, geos))
+        residuals = self._residuals(outcome) / np.sqrt(1 - self._leverage)
+        redrawn = np.quantile(np.abs(tosses @ (self.influence * residuals).T), 0.9, axis=0) / Z90
+        own, redrawn = self.standard_error(outcome), redrawn * small_sample_factor(geos, channels)
+        return Estimates(self.influence @ outcome, np.maximum(own, redrawn), own, redrawn)
+
+    def standard_error(self, outcome: Floats) -> Floats:
+        geos, channels = self.arms.shape
+        scale = self.weight @ self._residuals(outcome) ** 2 / (geos - channels - 1)
+        return np.sqrt(scale * np.diagonal(self.covariance)) * small_sample_factor(geos, channels)
+
+    def _residuals(self, outcome: Floats) -> Floats:
+        return self._centred(outcome - self.spend @ (self.influence @ outcome))
+
+    @property
+    def _leverage(self) -> Floats:
+        columns = np.column_stack([np.ones(len(self.weight)), self.arms]) * np.sqrt(self.weight)[:, None]
+        return np.minimum((np.linalg.qr(columns)[0] ** 2).sum(axis=1), 0.9)
+
+    def _centred(self, values: Floats) -> Floats:
+        return values - np.average(values, axis=0, weights=self.weight)
