@@ -37,6 +37,7 @@ test-lowest: setup
 	$(LOWEST)/venv/bin/mmm demo $(LOWEST)/demo
 	$(LOWEST)/venv/bin/mmm plan $(LOWEST)/demo
 	$(LOWEST)/venv/bin/mmm run $(LOWEST)/demo
+	$(LOWEST)/venv/bin/mmm demo $(LOWEST)/loop --geo-test --until 2025-12-28
 	$(BIN)/uv pip install --quiet --python $(LOWEST)/venv --constraint constraints.txt hypothesis openpyxl pytest
 	$(LOWEST)/venv/bin/pytest --quiet tests/tables
 	$(BIN)/uv pip install --quiet --python $(LOWEST)/venv --target $(LOWEST)/analyst 'duckdb==1.2.2'

@@ -46,7 +46,8 @@ def test_bad_settings_raise_an_error_that_names_the_key(project):
 
 
 def test_the_demo_shows_that_calibration_halves_the_error(tmp_path):
-    shown = subprocess.run([*COMMAND, "demo", tmp_path], capture_output=True, text=True, check=True).stdout
+    demo = [*COMMAND, "demo", tmp_path, "--until", "2025-12-28"]
+    shown = subprocess.run(demo, capture_output=True, text=True, check=True).stdout
     errors = shown.split("Mean absolute log error: naive ")[1].replace(",", "").split()
     assert float(errors[2].rstrip(".")) < float(errors[0]) / 2
     assert (tmp_path / "out" / "latest" / "report.html").exists()

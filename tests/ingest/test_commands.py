@@ -3,6 +3,7 @@
 import io
 import subprocess
 import sys
+from datetime import date, timedelta
 
 import pandas as pd
 import pytest
@@ -114,3 +115,13 @@ def test_init_prints_its_questions_and_check_repeats_them(folder):
 def test_the_demo_keeps_its_results_out_of_git(tmp_path):
     mmm("demo", tmp_path, "--no-run")
     assert ".mmm/" in (tmp_path / ".gitignore").read_text().splitlines()
+
+
+def test_the_demo_ends_last_week_and_one_that_is_already_there_keeps_its_dates(tmp_path):
+    before = date.today()
+    mmm("demo", tmp_path / "new", "--no-run")
+    last_day = read_project(load_project(tmp_path / "new")).panel.last_day
+    assert before - timedelta(days=7) <= last_day < date.today()
+    mmm("demo", tmp_path / "old", "--no-run", "--until", "2025-12-31")
+    mmm("demo", tmp_path / "old", "--no-run")
+    assert read_project(load_project(tmp_path / "old")).panel.last_day == date(2025, 12, 28)
