@@ -82,7 +82,7 @@ def _factorial(
     panel, rules = stakes.fit.panel, project.settings.experiments
     start = panel.last_day + timedelta(days=1)
     if sales is None:
-        return propose(Brief(stakes, AssumedMarket.of(panel, rules), rules, start, running))
+        return propose(Brief(stakes, AssumedMarket.of(panel, rules, start), rules, start, running))
     market = GeoMarket.of(sales, panel, rules, start, declared_designs(project))
     return None if market.obstacle else propose(Brief(stakes, market, rules, start, running))
 

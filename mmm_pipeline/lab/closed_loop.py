@@ -89,6 +89,7 @@ class Loop:
             id=f"{channel}_{quarter}",
             channel=channel,
             design="holdout",
+            recorded="low",
             treated=split.treated_geos,
             start=self._day(first),
             end=self._day(first + _HOLDOUT_WEEKS) - timedelta(days=1),

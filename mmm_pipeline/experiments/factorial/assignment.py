@@ -11,7 +11,6 @@ _CANDIDATES = 100
 # With few geos not every balance can be had, and the best of several draws comes closer.
 _GEOS_DRAWN = 300
 _MOST_DRAWS = 12
-_PATTERNS = 2
 # How much each kind of imbalance counts, in units of what a purely random draw would leave.
 _SIZE, _ORTHOGONAL, _PRECISION, _HISTORY = 5.0, 3.0, 1.0, 0.7
 
@@ -29,7 +28,7 @@ def assign_arms(baseline: Baseline, weight: Floats, spend: Floats, rng: Generato
         _PRECISION * _unit(np.ones(len(weight))),
         *(
             _HISTORY * _unit(scale * pattern)
-            for pattern in _patterns(baseline)
+            for pattern in baseline.patterns.T
             for scale in (weight, baseline.size)
         ),
     ]
@@ -49,14 +48,6 @@ def level_multiples(arms: Floats, spend: Floats, swings: Floats) -> tuple[Floats
     low, high = ((spend * (arms == arm)).sum(axis=0) + 1e-12 for arm in (-1, 1))
     down, up = (np.maximum(swings * np.minimum(ratio, 1), 0.01) for ratio in (high / low, low / high))
     return (1 - down).round(2), (1 + up).round(2)
-
-
-def _patterns(baseline: Baseline) -> Floats:
-    """(pattern, geo): the geos' growth, and the main ways in which they have moved apart."""
-    departures = baseline.departures - baseline.departures.mean(axis=0)
-    loadings = np.linalg.svd(departures * np.sqrt(baseline.size), full_matrices=False)[2][:_PATTERNS]
-    growth = np.linspace(-1, 1, len(departures)) @ departures
-    return np.vstack([growth, loadings / np.sqrt(baseline.size)])
 
 
 def _balanced(

@@ -22,6 +22,7 @@ _POOLED_WINDOWS = 8
 _LARGEST_WEIGHT = 4.0
 _LEAST_VARIANCE = 1e-14
 _CLOSED = 0.05
+_COMPONENTS = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +63,14 @@ class Baseline:
             arms = np.column_stack([root, root[:, None] * self.weeks.multiples_of(design)])
             left[during] -= (arms @ np.linalg.lstsq(arms, (root * left[during]).T)[0]).T / root
         return left
+
+    @cached_property
+    def patterns(self) -> Floats:
+        """(geo, pattern): the geos' growth, and the main ways in which they have moved apart."""
+        departures, root = self.departures - self.departures.mean(axis=0), np.sqrt(self.size)
+        loadings = np.linalg.svd(departures * root, full_matrices=False)[2][:_COMPONENTS]
+        growth = np.linspace(-1, 1, len(departures)) @ departures
+        return np.column_stack([growth, *(loadings / (root / root.mean()))])
 
     def forecast(self, read_weeks: int) -> Forecast:
         """A short history is tried on shorter windows, whose mean errs at least as much as a longer one's."""

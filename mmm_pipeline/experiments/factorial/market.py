@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from ...config.experiments import ExperimentSettings
 from ...ledger import GeoDesign
@@ -15,10 +16,10 @@ from ..geo_sales import GeoSales, known_names
 from ..power import assumed_precision
 from .assignment import most_channels
 from .baseline import Baseline
-from .regression import Regression, small_sample_factor
+from .regression import Regression, affordable, small_sample_factor
 from .weeks import LEAST_HISTORY_WEEKS, GeoWeeks, Mask, geo_weeks
 
-_RECENT_WEEKS = 13
+_QUARTER, _YEAR = 13, 52
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,8 +31,8 @@ class AssumedMarket:
     capacity: int
 
     @classmethod
-    def of(cls, panel: Panel, rules: ExperimentSettings) -> Self:
-        return cls(_recent_outcome(panel), rules, len(panel.channels))
+    def of(cls, panel: Panel, rules: ExperimentSettings, start: date) -> Self:
+        return cls(_weekly_outcome(panel, start), rules, len(panel.channels))
 
     @property
     def share(self) -> Floats:
@@ -66,7 +67,10 @@ class GeoMarket:
         excluded = known_names(rules.exclude_geos, sales.geos, "The geos to exclude", "geo")
         weeks = geo_weeks(sales, panel, panel.channels, start, earlier=earlier)
         return cls(
-            weeks, weeks.usable & ~np.isin(weeks.geos, excluded), tuple(excluded), _recent_outcome(panel)
+            weeks,
+            weeks.usable & ~np.isin(weeks.geos, excluded),
+            tuple(excluded),
+            _weekly_outcome(panel, start),
         )
 
     @property
@@ -113,14 +117,16 @@ class GeoMarket:
     def se_of(self, read_weeks: int, arms: Floats, channels: Mask) -> Floats:
         """Return the same for the `channels` that have these (geo, channel) arms."""
         signs = arms * self._intensity[:, channels]
-        covariance = Regression(signs, signs, self.weight(read_weeks)).covariance
+        covariates = affordable(self.baseline.patterns, arms.shape[1])
+        covariance = Regression(signs, signs, self.weight(read_weeks), covariates).covariance
         return self._scale(read_weeks, arms.shape[1]) * np.sqrt(np.diagonal(covariance))
 
     def _scale(self, read_weeks: int, channels: int) -> float:
         """From half the gap between the arms' weekly departures to the outcome between them."""
         sales = np.nansum(self.weeks.sales, axis=0)
         used = self.outcome * sales[self.used].sum() / sales.sum()
-        return float(2 * used * read_weeks * small_sample_factor(len(self.spend_shares), channels))
+        spare = len(self.spend_shares) - channels - 1 - affordable(self.baseline.patterns, channels).shape[1]
+        return float(2 * used * read_weeks * small_sample_factor(spare))
 
     @cached_property
     def _intensity(self) -> Floats:
@@ -129,5 +135,13 @@ class GeoMarket:
         return self.spend_shares / np.maximum(self.share, 1e-300) / size[:, None]
 
 
-def _recent_outcome(panel: Panel) -> float:
-    return float(panel.outcome[~panel.excluded][-_RECENT_WEEKS:].sum(axis=1).mean())
+def _weekly_outcome(panel: Panel, start: date) -> float:
+    """In the quarter from `start`: the latest quarter's, moved as it moved between those dates a year before."""
+    weekly = pd.Series(np.where(panel.excluded, np.nan, panel.outcome.sum(axis=1)))
+    latest = float(weekly.dropna()[-_QUARTER:].mean())
+    if len(weekly) < _YEAR + _QUARTER:
+        return latest
+    last_year, ahead = weekly[-_YEAR:], (start - panel.last_day).days // 7
+    coming = last_year.take(np.arange(ahead, ahead + _QUARTER) % _YEAR).mean()
+    before = weekly[-_YEAR - _QUARTER : -_YEAR].mean()
+    return latest * float(coming / before) if before > 0 and coming > 0 else latest

@@ -8,7 +8,7 @@ import numpy as np
 from ...panel import Floats
 from .baseline import Baseline, Forecast
 from .delivery import Delivery
-from .regression import Estimates, Regression
+from .regression import Estimates, Regression, affordable
 from .weeks import Mask
 
 # Below this share of the designed difference in spend, or this many errors, the arms are too weak an instrument.
@@ -47,7 +47,10 @@ class Reading:
 
     @cached_property
     def regression(self) -> Regression:
-        return Regression(self._arms[:, self.read], self._spend[:, self.read], self.forecast.weight)
+        covariates = affordable(self.baseline.patterns, len(self.read))
+        return Regression(
+            self._arms[:, self.read], self._spend[:, self.read], self.forecast.weight, covariates
+        )
 
     @cached_property
     def gaps(self) -> Floats:

@@ -146,7 +146,7 @@ def _path(reading: Reading, at: int, spend: float, se: float) -> pd.DataFrame:
     """The effect between the arms, week by week. No geos went without the test, so there are no two lines."""
     weeks, design, regression = reading.delivery.weeks, reading.delivery.design, reading.regression
     effect = spend * reading.gaps @ regression.influence[at]
-    on_arms = Regression(regression.arms, regression.arms, regression.weight)
+    on_arms = replace(regression, spend=regression.arms)
     spread = np.array([on_arms.standard_error(total)[at] for total in reading.gaps.cumsum(axis=0)]) + 1e-300
     margin = Z90 * se * spend * (spread / spread[-1])
     running = weeks.share_between(design.start, design.end)[weeks.history :] > 0
@@ -162,15 +162,18 @@ def _path(reading: Reading, at: int, spend: float, se: float) -> pd.DataFrame:
 
 
 def _placebo_check(reading: Reading, at: int) -> Check:
-    """The same arms, read on earlier windows in which they did not yet apply."""
+    """The same arms, read on earlier windows in which they did not yet apply.
+
+    It takes no covariates, since those come from the same windows and would absorb an early start.
+    """
     arms, roas = reading.regression.arms, reading.roas
     on_arms = Regression(arms, arms, reading.regression.weight)
     errors = reading.forecast.errors
     placebos = Placebos(
         errors @ on_arms.influence[at], np.array([on_arms.standard_error(e)[at] for e in errors])
     )
-    geos, channels = arms.shape
-    gross = stdtrit(geos - channels - 1, 1 - _FALSE_HOLD / 2 / channels) / small_sample_factor(geos, channels)
+    spare = on_arms.spare_geos
+    gross = stdtrit(spare, 1 - _FALSE_HOLD / 2 / arms.shape[1]) / small_sample_factor(spare)
     if abs(placebos.estimate[0]) > gross * placebos.se[0] > 0:
         detail = (
             "Its arms had already parted just before the start. Check the start date in the design's file."
