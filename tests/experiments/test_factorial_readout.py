@@ -151,6 +151,20 @@ def test_a_channel_that_ignored_the_design_gives_no_anchor_and_the_others_stand(
     assert "hardly tested" in doubts(findings)["readout_arms"].detail
 
 
+def test_a_geo_with_an_event_of_its_own_is_named(tmp_path):
+    _, findings = read(Geos(tmp_path, demand=np.where(np.arange(32) == 9, 0.5, 1.0)).write())
+    assert 'The sales of "g9"' in doubts(findings)["readout_placebo"].detail
+
+
+def test_spend_by_geo_in_another_unit_than_the_models_holds_a_run(tmp_path):
+    geos = Geos(tmp_path)
+    project, table = geos.write({"file": "geos.csv", "channels": list(CHANNELS)}), geos.table()
+    table.assign(tv=100 * table["tv"]).to_csv(tmp_path / "geos.csv", index=False)
+    held = [check.detail for check in read(project)[0].checks if check.status == "fail"]
+    assert held
+    assert all("q1_tv" in detail and "q1_radio" not in detail for detail in held)
+
+
 def test_a_design_that_began_before_its_stated_start_holds_a_run(tmp_path):
     _, findings = read(Geos(tmp_path, design=replace(DESIGN, start=date(2024, 12, 30))).write())
     assert doubts(findings)["readout_placebo"].status == "fail"

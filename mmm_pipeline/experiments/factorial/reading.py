@@ -87,6 +87,10 @@ class Reading:
             return "In the geos that can be read, its arms cannot be told from each other or from other channels'."
         first_stage = Regression(arms, arms, weight)
         (share,), (error,) = first_stage.influence @ spend, first_stage.standard_error(spend)
+        if share < -max(_LEAST_DELIVERED, _LEAST_ERRORS * error):
+            return (
+                "Its high geos spent less than its low ones. If the arms were swapped, swap them in the file."
+            )
         low, high = self.arms_of(channel)
         if share < max(_LEAST_DELIVERED, _LEAST_ERRORS * error) or high <= low:
             return (

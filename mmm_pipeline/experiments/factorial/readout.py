@@ -127,8 +127,9 @@ def _readout(
     is_known = delivery.weeks.delivered[channel]
     source = f"factorial geo readout on {'delivered' if is_known else 'designed'} spend, data {fingerprint}"
     # Nothing was typed that could be a slip, and the spend itself shows which arm was which.
-    vouched = {"confirmed": "yes"} if is_known and np.isclose(delivery.weeks.coverage, 1, rtol=0.5) else {}
-    geos = delivery.compliance(channel, np.isin(delivery.weeks.geos, delivery.design.geos))
+    coverages = delivery.weeks.coverage, delivery.weeks.spend_coverage[channel]
+    vouched = {"confirmed": "yes"} if is_known and np.allclose(coverages, 1, rtol=0.5) else {}
+    geos = delivery.compliance(channel, reading.used)
     return Readout(
         anchor.id,
         anchor.fields | shared | result | vouched | {"source": source},
@@ -179,6 +180,12 @@ def _placebo_check(reading: Reading, at: int) -> Check:
             "Its arms had already parted just before the start. Check the start date in the design's file."
         )
         return Check("readout_placebo", "fail", detail)
+    if (geo := reading.regression.outlier(reading.gaps.sum(axis=0))) is not None:
+        detail = (
+            f'The sales of "{reading.baseline.weeks.geos[geo]}" left their forecast so far that this one geo makes '
+            "most of the error. If it had an event of its own, take its rows out of the design's file."
+        )
+        return Check("readout_placebo", "review", detail)
     ratio = roas.randomisation_se[at] / (roas.regression_se[at] or 1.0)
     detail = (
         f"Placebo tests found an effect, at 90%, in {placebos.false_alarms} of {len(errors)} earlier windows; one "

@@ -8,12 +8,13 @@ from functools import cached_property
 
 import numpy as np
 from scipy.linalg import orth
-from scipy.special import stdtrit
+from scipy.special import betaincc, stdtrit
 
 from ...panel import Floats
 from ..noise import Z90
 
 _REDRAWS = 2000
+_FALSE_OUTLIER = 0.001
 _LEAST_SPARE_GEOS = 12
 
 
@@ -81,6 +82,14 @@ class Regression:
     def standard_error(self, outcome: Floats) -> Floats:
         scale = self.weight @ self._residuals(outcome) ** 2 / self.spare_geos
         return np.sqrt(scale * np.diagonal(self.covariance)) * small_sample_factor(self.spare_geos)
+
+    def outlier(self, outcome: Floats) -> int | None:
+        """Return the geo that makes over half of the error's variance, if chance can hardly explain that."""
+        squares = self.weight * self._residuals(outcome) ** 2
+        shares, others = squares / (1 - self._leverage) / (squares.sum() or 1.0), self.spare_geos - 1
+        # The share is a beta variable that stands in for the externally studentised residual.
+        by_chance = len(shares) * betaincc(0.5, others / 2, min(shares.max(), 1.0))
+        return int(shares.argmax()) if shares.max() > 0.5 and by_chance < _FALSE_OUTLIER else None
 
     def _residuals(self, outcome: Floats) -> Floats:
         return self._adjusted(outcome - self.spend @ (self.influence @ outcome))

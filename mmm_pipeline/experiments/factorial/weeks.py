@@ -28,6 +28,7 @@ class GeoWeeks:
     sales: (week, geo). A week that no geo has is NaN, and so is a geo whose gaps are too large to fill.
     spend: (week, geo, channel). Where a channel is not `delivered` by geo, it is shared out by sales.
     coverage: the geos' sales as a multiple of the outcome that the model explains.
+    spend_coverage: (channel,), the same for their spend.
     earlier: the designs that ran before this test, whose effects are in the history.
     """
 
@@ -40,6 +41,7 @@ class GeoWeeks:
     spend: Floats
     delivered: Mask
     coverage: float
+    spend_coverage: Floats
     earlier: tuple[GeoDesign, ...]
 
     @property
@@ -101,9 +103,12 @@ def geo_weeks(
     coverage = np.nansum(past[both]) / national[:history][-_USUAL_WEEKS:][both].sum() if both.any() else 1.0
     size = np.maximum(np.nansum(past, axis=0), 0)
     spend, delivered = _spend(sales, panel, channels, edges, coverage * size / (size.sum() or 1))
+    in_model = panel.spend.sum(axis=1)[:, [panel.channels.index(name) for name in channels]]
+    in_model = _resampled(in_model, panel.first_day, 7, edges)[modelled].sum(axis=0)
+    coverages = coverage, spend[modelled].sum(axis=(0, 1)) / np.where(in_model > 0, in_model, np.nan)
     before = tuple(each for each in earlier if each.start < start)
     return GeoWeeks(
-        sales.name, edges, history, sales.geos, tuple(channels), weekly, spend, delivered, coverage, before
+        sales.name, edges, history, sales.geos, tuple(channels), weekly, spend, delivered, *coverages, before
     )
 
 
