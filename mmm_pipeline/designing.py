@@ -71,9 +71,10 @@ class TestDesign:
                 f"A test of {quoted(dict.fromkeys(brief.running))} is still being read on {brief.start}. In the same "
                 "geos, each test adds noise to the other. Start later if you can."
             )
-        if brief.rules.max_cost and self.proposal.cost > brief.rules.max_cost:
+        if market.weekly_sales and (brief.start.toordinal() - weeks.edges[0]) % 7:
             notices.append(
-                f"No test of these channels costs under {amount(brief.rules.max_cost)}. Name fewer."
+                f"The sales are in weeks that start on a {date.fromordinal(weeks.edges[0]):%A}. A test that "
+                "starts on that day is read more precisely."
             )
         return notices + self._remarks
 
@@ -105,6 +106,9 @@ def design_test(
     `exclude_geos` adds to the geos of that setting. `limits` replace others of `experiments`, such as `max_swing`.
     """
     project, start = load_project(folder), _day(start)
+    channels, exclude_geos = (
+        [names] if isinstance(names, str) else names for names in (channels, exclude_geos)
+    )
     if weeks is not None and not 1 <= weeks <= MAX_WEEKS:
         raise InputError(f"A test runs for 1 to {MAX_WEEKS} weeks, not {weeks}.")
     rules = project.settings.experiments
@@ -121,7 +125,9 @@ def design_test(
     if market.obstacle:
         raise InputError(market.obstacle)
     running = running_channels(panel, anchors, start)
-    settings = project.settings.model_copy(update={"plan": complete_rules(project, panel, anchors)})
+    settings = project.settings.model_copy(
+        update={"plan": complete_rules(project, panel, anchors), "experiments": rules}
+    )
     free = [name for name in named or panel.paid if name not in (*rules.not_by_geo, *running)]
     brief = Brief(Stakes.of(fit, settings, free), market, rules, start, running, named, weeks)
     if (proposal := propose(brief)) is None:
@@ -129,6 +135,12 @@ def design_test(
         raise InputError(
             "No channel can be tested.",
             *(f"{name}: {why}" for name, why in reasons if name in (named or panel.paid)),
+        )
+    if proposal.cost > brief.stakes.max_cost:
+        what = "of these channels" if named else "that pays"
+        raise InputError(
+            f"No test {what} is expected to cost under {amount(brief.stakes.max_cost)}. Raise max_cost, or name "
+            "fewer channels."
         )
     return TestDesign(run_id, proposal)
 

@@ -109,6 +109,7 @@ class Stakes:
     usual: Floats
     plans: float
     margin: float | None
+    max_cost: float
 
     @classmethod
     def of(cls, fit: Fit, settings: Settings, to_test: Collection[str]) -> Self:
@@ -122,7 +123,8 @@ class Stakes:
         slopes = np.diff(plan.response(fit, spend), axis=0).transpose(1, 2, 0)
         choices = Choices(step, slopes / np.where(step > 0, step, np.inf)[:, None], budget - plan.low.sum())
         plans = settings.experiments.stale_after_weeks / len(plan.current_path)
-        return cls(fit, choices, plan.current_path, plans, settings.plan.margin or settings.margin)
+        margin, max_cost = settings.plan.margin or settings.margin, settings.experiments.max_cost or np.inf
+        return cls(fit, choices, plan.current_path, plans, margin, max_cost)
 
     @property
     def unit(self) -> str:

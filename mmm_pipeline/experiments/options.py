@@ -33,7 +33,7 @@ def options_table(
     """
     tests = [_single(row, stakes) for row in designs.to_dict("records")] if stakes else []
     tests += [factorial_option(proposal)] if proposal else []
-    tests.sort(key=lambda row: (row["too_weak"], -row["net_value"]))
+    tests.sort(key=lambda row: (row["too_weak"], row["too_costly"], -row["net_value"]))
     paying = sum(row["worth_running"] for row in tests)
     if paying and busy_until:
         tests[0]["advice"] += f" Start it after {busy_until}, when the test under way has been read."
@@ -78,6 +78,7 @@ def _single(design: Mapping[str, Any], stakes: Stakes) -> Option:
 
 def _judged(what: str, option: Option, stakes: Stakes) -> Option:
     gain, cost, too_weak = option["gain"], option["cost"], bool(option["too_weak"])
+    too_costly = bool(cost > stakes.max_cost)
     advice = (
         f"{what}, would cost {_rough(cost)} in {stakes.unit}. Its result is expected to add {_rough(gain)} to the "
         "plans that use it."
@@ -85,8 +86,11 @@ def _judged(what: str, option: Option, stakes: Stakes) -> Option:
     return option | {
         "net_value": gain - cost,
         "unit": stakes.unit,
-        "worth_running": bool(stakes.pays(gain, cost)) and not too_weak,
-        "advice": advice + " It is too weak to narrow any estimate by a tenth." * too_weak,
+        "worth_running": bool(stakes.pays(gain, cost)) and not (too_weak or too_costly),
+        "too_costly": too_costly,
+        "advice": advice
+        + " It is too weak to narrow any estimate by a tenth." * too_weak
+        + " It costs more than experiments.max_cost allows." * too_costly,
     }
 
 
@@ -98,6 +102,8 @@ def _why_none(tests: list[Option]) -> str:
         return "Running no test costs nothing, and teaches nothing."
     if best["too_weak"]:
         return "No test is worth running: every design is too weak to narrow an estimate by a tenth."
+    if best["too_costly"]:
+        return "No test is worth running: every design that is strong enough costs more than experiments.max_cost."
     return (
         f"No test is worth running. The best would cost {_rough(best['cost'])} in {best['unit']}, and is "
         f"expected to add {_rough(best['gain'])}, which leaves too little for the work."

@@ -51,7 +51,8 @@ def design_for(stakes):
         sales = GeoSales("geos.csv", panel.weeks, 1, tuple(f"g{i}" for i in range(geos)), outcome)
         rules, start = ExperimentSettings(**rules), panel.last_day + timedelta(days=1 + 7 * seed)
         market = GeoMarket.of(sales, panel, rules, start, ())
-        return propose(Brief(stakes, market, rules, start, channels=channels, weeks=weeks)), outcome
+        limited = replace(stakes, max_cost=rules.max_cost or np.inf)
+        return propose(Brief(limited, market, rules, start, channels=channels, weeks=weeks)), outcome
 
     return design
 
@@ -92,6 +93,7 @@ def test_cost_grows_with_the_square_of_the_swing_and_a_limit_on_it_holds(design_
     limited, _ = design_for(max_cost=free.cost / 3)
     assert 0 < limited.cost <= free.cost / 3
     assert limited.gain - limited.cost < free.gain - free.cost
+    assert not factorial_option(design_for(max_cost=1e-3)[0])["worth_running"]
 
 
 def test_noisy_geos_make_a_test_longer_and_then_not_worth_running(design_for):

@@ -83,7 +83,6 @@ class Search:
     eligible: Mask
     required: Mask
     capacity: int
-    max_cost: float | None
 
     @cached_property
     def swings(self) -> Floats:
@@ -121,7 +120,7 @@ class Search:
         signal = lifts[levels, :, channels].T / self.se(int(np.count_nonzero(levels)) or 1)
         cost = float(costs[levels, channels].sum())
         gain = self.stakes.gain(self.stakes.choices.gain_from(Results(signal)))
-        return -max(cost - (self.max_cost or np.inf), 0.0), gain - cost
+        return -max(cost - self.stakes.max_cost, 0.0), gain - cost
 
     @cached_property
     def _by_level(self) -> tuple[Floats, Floats]:

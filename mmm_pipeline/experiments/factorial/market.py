@@ -52,6 +52,7 @@ class GeoMarket:
     used: Mask
     excluded: tuple[str, ...]
     outcome: float
+    weekly_sales: bool
     _weights: dict[int, Floats] = field(default_factory=dict)
 
     @classmethod
@@ -66,12 +67,8 @@ class GeoMarket:
         """Raises InputError for an unknown geo. See `obstacle` for whether a test can be designed at all."""
         excluded = known_names(rules.exclude_geos, sales.geos, "The geos to exclude", "geo")
         weeks = geo_weeks(sales, panel, panel.channels, start, earlier=earlier)
-        return cls(
-            weeks,
-            weeks.usable & ~np.isin(weeks.geos, excluded),
-            tuple(excluded),
-            _weekly_outcome(panel, start),
-        )
+        used = weeks.usable & ~np.isin(weeks.geos, excluded)
+        return cls(weeks, used, tuple(excluded), _weekly_outcome(panel, start), sales.periods_a_week == 1)
 
     @property
     def obstacle(self) -> str:

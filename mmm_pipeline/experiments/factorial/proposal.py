@@ -203,7 +203,7 @@ def _best(brief: Brief, rehearsals: list[tuple[Rehearsal, Mask]], take_all: bool
     market, found = brief.market, []
     for rehearsal, eligible in rehearsals:
         se = partial(market.se, rehearsal.weeks + rehearsal.cooldown)
-        limits = (eligible, eligible & take_all, market.capacity, brief.rules.max_cost)
+        limits = (eligible, eligible & take_all, market.capacity)
         swings, score = Search(brief.stakes, rehearsal, se, *limits).best()
         found.append((score, Proposal(brief, rehearsal, swings)))
     return max(found, key=lambda each: each[0])[1]
