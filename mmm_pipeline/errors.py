@@ -1,7 +1,13 @@
 """The faults that a user can put right."""
 
-from collections.abc import Iterable
+import logging
+from collections.abc import Callable, Iterable
 from difflib import get_close_matches
+
+type Notify = Callable[[str], None]
+"""Takes a notice for the user, which stops nothing."""
+
+warn: Notify = logging.getLogger("mmm_pipeline").warning
 
 
 class InputError(Exception):
@@ -17,6 +23,15 @@ class InputError(Exception):
 
 class DamagedFile(InputError):
     """A file that the product stored is missing, or is no longer as it was written."""
+
+
+def causes(error: BaseException | None) -> list[BaseException]:
+    """Return the error and those behind it. One that is raised again from its own wrapper makes them a ring."""
+    chain: list[BaseException] = []
+    while error is not None and not any(error is each for each in chain):
+        chain.append(error)
+        error = error.__cause__ or error.__context__
+    return chain
 
 
 def suggest(value: str, choices: Iterable[str]) -> str:

@@ -1,20 +1,20 @@
 """Locks between processes. The system frees one when its holder dies, and whoever waits says what for."""
 
 import fcntl
-import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from .errors import Notify, warn
 from .files import make_folder
 
 _SILENT_SECONDS = 1
 
 
 @contextmanager
-def locked(path: Path, holder: str, notify: Callable[[str], None] | None = None) -> Iterator[None]:
+def locked(path: Path, holder: str, notify: Notify | None = None) -> Iterator[None]:
     """Hold the lock file `path`. A thread that holds it already may take it again.
 
     `holder` is a sentence that says what is being waited for. It goes to `notify`, or else to the log.
@@ -24,7 +24,7 @@ def locked(path: Path, holder: str, notify: Callable[[str], None] | None = None)
     try:
         lock.acquire(timeout=_SILENT_SECONDS)
     except Timeout:
-        (notify or logging.getLogger(__name__).warning)(f"{holder} Waiting for it to end.")
+        (notify or warn)(f"{holder} Waiting for it to end.")
         lock.acquire()
     try:
         yield

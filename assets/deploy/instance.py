@@ -13,10 +13,9 @@ from mmm_pipeline.config import Project
 from mmm_pipeline.config.cluster import BROKER, POSTGRES, default_slots, on_cluster
 from mmm_pipeline.config.portfolio import Portfolio
 from mmm_pipeline.config.secrets import Address
-from mmm_pipeline.errors import InputError
+from mmm_pipeline.errors import InputError, warn
 from mmm_pipeline.files import replacing, set_aside, write_text
 from mmm_pipeline.locks import locked
-from mmm_pipeline.tracking.process import warn
 from mmm_pipeline.tracking.sqlite_files import is_damaged
 
 from ..names import PROJECT_TAG

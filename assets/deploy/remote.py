@@ -8,12 +8,11 @@ from typing import TYPE_CHECKING
 
 from mmm_pipeline.alerts import load_or_alert
 from mmm_pipeline.config import Project
-from mmm_pipeline.errors import InputError
+from mmm_pipeline.errors import InputError, warn
 from mmm_pipeline.locks import is_held
 from mmm_pipeline.refit import Outcome
 from mmm_pipeline.runs.failures import Failure, last_failure
 from mmm_pipeline.runs.releases import judged_in
-from mmm_pipeline.tracking.process import warn
 
 from ..lab import Part, fit_businesses, lab_part
 from ..names import LOCATION, MAIN_REPOSITORY, Names

@@ -18,7 +18,7 @@ from mmm_pipeline.config.listening import password_for
 from mmm_pipeline.config.operations import TrackingSettings
 from mmm_pipeline.config.portfolio import Portfolio
 from mmm_pipeline.config.secrets import without_login
-from mmm_pipeline.errors import InputError
+from mmm_pipeline.errors import InputError, Notify
 from mmm_pipeline.files import make_folder
 from mmm_pipeline.operations import manual
 from mmm_pipeline.tracking import Addresses
@@ -38,8 +38,6 @@ from ..names import LOCATION
 from .front import front
 from .instance import dagster_home
 from .servers import LOOPBACK, Server, ServerStopped, free_port, running, url_of
-
-type Notify = Callable[[str], None]
 
 UI_LOCK = "ui.lock"
 _FIRST_PAUSE_SECONDS = 5

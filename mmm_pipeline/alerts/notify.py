@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +16,7 @@ from ..config import Project, load_project
 from ..config.document import read_document
 from ..config.portfolio import SETTINGS_FILE, STATE, label
 from ..config.secrets import WEBHOOK, redact
-from ..errors import InputError
+from ..errors import InputError, Notify
 from ..files import make_folder
 from ..runs import decisions
 from ..runs.lock import is_locked
@@ -121,7 +121,7 @@ def call_webhook(
     return notice
 
 
-def load_or_alert(folder: Path, notify: Callable[[str], None], key: str | None = None) -> Project:
+def load_or_alert(folder: Path, notify: Notify, key: str | None = None) -> Project:
     """Load a project that is to be refitted. Settings that cannot be read raise InputError, and an alert.
 
     The processes of one run give the same `key`, and so raise one alert between them.

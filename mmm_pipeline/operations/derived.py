@@ -1,10 +1,11 @@
 """Bringing what follows from the record of releases in step with it. Nothing here can undo a decision."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 from pydantic import ValidationError
 
 from ..config import Project
+from ..errors import Notify
 from ..files import write_bytes, write_text
 from ..ingest import raw_views
 from ..runs import StoredRun, decisions, published_run
@@ -20,7 +21,7 @@ def catch_up(
     project: Project,
     tables: Iterable[str],
     tracker: Tracker | None,
-    notify: Callable[[str], None],
+    notify: Notify,
     *,
     afresh: bool = False,
 ) -> bool:

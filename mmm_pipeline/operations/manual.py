@@ -1,13 +1,12 @@
 """What an operator does to stored runs: release, roll back, prune, and catch up MLflow and DuckDB."""
 
 import getpass
-from collections.abc import Callable
 from contextlib import nullcontext
 from typing import Literal
 
 from ..alerts import deliver
 from ..config import Project
-from ..errors import DamagedFile, InputError
+from ..errors import DamagedFile, InputError, Notify
 from ..runs import (
     StoredRun,
     decisions,
@@ -24,8 +23,6 @@ from ..tracking.claims import claim_name
 from .derived import catch_up
 from .repair import mend_everything, mend_records, mend_run
 from .triggers import last_judged_run
-
-type Notify = Callable[[str], None]
 
 
 def release(project: Project, name: str | None, reason: str, notify: Notify) -> StoredRun:

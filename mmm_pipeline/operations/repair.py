@@ -1,11 +1,10 @@
 """Mending a project's stores. What is replaced is kept in .mmm/damaged/. Call with the project's lock held."""
 
-from collections.abc import Callable
 from contextlib import suppress
 
 from .. import ingest
 from ..config import Project
-from ..errors import InputError
+from ..errors import InputError, Notify
 from ..files import set_aside
 from ..ingest import raw_files
 from ..ingest.store import restore
@@ -16,8 +15,6 @@ from ..runs.releases import link_latest, missing_run_message, published_id, rele
 from ..runs.stored import run_folders
 from .damage import named, record_is_lost
 from .remake import remake
-
-type Notify = Callable[[str], None]
 
 
 def mend_records(project: Project, notify: Notify) -> None:

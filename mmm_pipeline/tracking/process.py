@@ -4,11 +4,10 @@ MLflow takes over a second to import, can hang on a dead server, and quotes addr
 process the import overlaps the fits, a hang has a deadline, and all that it says is cleared of secrets.
 """
 
-import logging
 import os
 import subprocess
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from multiprocessing import Pipe
 from pathlib import Path
@@ -17,13 +16,10 @@ from typing import Any, Self
 from pydantic import BaseModel
 
 from ..config import Project
+from ..errors import Notify, warn
 from ..files import make_folder
 from .addresses import QUIET
 from .claims import claim_name
-
-type Notify = Callable[[str], None]
-
-warn: Notify = logging.getLogger(__name__).warning
 
 # MLflow's own retries would wait minutes for a server that is down. The outbox retries at the next run.
 _IMPATIENT = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1", "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "0"}

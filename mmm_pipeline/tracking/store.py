@@ -8,11 +8,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
-from ..errors import InputError
+from ..errors import InputError, Notify, warn
 from ..files import replacing, set_aside
 from ..locks import locked
 from .addresses import QUIET, artifact_root, chosen_tracking_uri, sqlite_uri, tracking_server
-from .process import Notify, warn
 from .sqlite_files import is_damaged
 
 if TYPE_CHECKING:

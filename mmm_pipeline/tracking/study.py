@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from .process import LoggingProcess, Notify, Request, warn
+from ..errors import Notify, warn
+from .process import LoggingProcess, Request
 from .store import experiment_id
 
 if TYPE_CHECKING:

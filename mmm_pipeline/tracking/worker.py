@@ -13,10 +13,10 @@ from pathlib import Path
 from textwrap import shorten
 
 from ..config.secrets import redact
-from ..errors import InputError
+from ..errors import InputError, Notify
 from ..locks import locked
 from .addresses import chosen_tracking_uri, server_login
-from .process import Logged, Notify, Request
+from .process import Logged, Request
 from .store import open_store
 
 _GRACE_SECONDS = 10
