@@ -2,22 +2,16 @@
 
 import multiprocessing
 import traceback
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from collections.abc import Iterable, Sequence
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, ThreadPoolExecutor, as_completed
 from contextlib import suppress
 from datetime import date
-from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from ..config.portfolio import label
+from ..alerts import KILLED, load_or_alert
 from ..errors import InputError
-from .refit import tell
-
-if TYPE_CHECKING:
-    from ..refit import Outcome
-
-type Results = Iterable[tuple[Path, "Outcome | Exception"]]
+from ..refit import Outcome, open_session
+from .refit import teller
 
 # What every refit imports. A process that forks one for each run imports them once.
 REFIT_MODULES = (
@@ -30,21 +24,18 @@ REFIT_MODULES = (
 )
 
 
-def refit_here(folders: Sequence[Path], as_of: date | None, jobs: int) -> Results:
-    """One that runs out of memory dies alone."""
+def refit_here(
+    folders: Sequence[Path], as_of: date | None, jobs: int
+) -> Iterable[tuple[Path, Outcome | Exception]]:
+    """Yield each outcome as it comes. Dagster's queue would need its daemon, which a plain `mmm run` lacks."""
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(list(REFIT_MODULES))
 
-    def apart(folder: Path) -> "Outcome | Exception":
-        reader, writer = context.Pipe(duplex=False)
-        process = context.Process(target=_send_refit, args=(folder, as_of, writer))
-        with writer:
-            process.start()
-        result: Outcome | Exception = RuntimeError("Its process was killed before the end.")
-        with reader, suppress(EOFError):
-            result = reader.recv()
-        process.join()
-        return result
+    def apart(folder: Path) -> Outcome | Exception:
+        # A pool of its own, since the death of one process breaks its whole pool.
+        with ProcessPoolExecutor(1, context) as own, suppress(BrokenExecutor, KeyboardInterrupt):
+            return own.submit(_refit, folder, as_of).result()
+        return RuntimeError(KILLED)
 
     pool = ThreadPoolExecutor(jobs)
     try:
@@ -54,31 +45,14 @@ def refit_here(folders: Sequence[Path], as_of: date | None, jobs: int) -> Result
         pool.shutdown(cancel_futures=True)
 
 
-def _send_refit(folder: Path, as_of: date | None, parent: Connection) -> None:
-    with suppress(KeyboardInterrupt, BrokenPipeError):
-        parent.send(_refit(folder, as_of))
-
-
-def _refit(folder: Path, as_of: date | None) -> "Outcome | Exception":
+def _refit(folder: Path, as_of: date | None) -> Outcome | Exception:
     from mmm_assets.launch import execute_on_record
-
-    from ..alerts import load_or_alert
-    from ..refit import open_session
 
     try:
         with open_session(load_or_alert(folder, teller(folder)), as_of, teller(folder)) as session:
             outcome: Outcome = execute_on_record(session)
         return outcome
-    except Exception as error:
-        return _portable(error)
-
-
-def teller(folder: Path) -> Callable[[str], None]:
-    return lambda notice: tell(f"{label(folder)}: {notice}")
-
-
-def _portable(error: Exception) -> Exception:
-    """Not every exception survives the way to another process."""
-    if isinstance(error, InputError):
+    except InputError as error:
         return error
-    return RuntimeError("".join(traceback.format_exception_only(error)).strip())
+    except Exception as error:  # Not every exception survives the way to another process.
+        return RuntimeError("".join(traceback.format_exception_only(error)).strip())

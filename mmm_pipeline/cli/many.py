@@ -1,7 +1,7 @@
 """Commands on every project of a folder, where one that fails stops no other."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import date
 from pathlib import Path
 
@@ -10,10 +10,9 @@ import typer
 from ..config import Project, load_project
 from ..config.cluster import default_slots, on_cluster
 from ..config.portfolio import MARK, Portfolio, label
-from ..errors import InputError
+from ..errors import InputError, Notify
 from .console import err
-from .forks import Results, refit_here, teller
-from .refit import HELD, cluster_faults, storage_faults, tell
+from .refit import HELD, cluster_faults, storage_faults, tell, teller
 
 _EXIT_CODES = {"failed": 1, "bad input": 2, "held": HELD}
 
@@ -54,10 +53,12 @@ def refit_all(portfolio: Portfolio, as_of: date | None, jobs: int | None) -> Non
         with cluster_faults():
             _report_refits(refit_on_cluster(portfolio.home, members, as_of))
     else:
+        from .forks import refit_here
+
         _report_refits(refit_here(members, as_of, jobs or default_slots()))
 
 
-def _report_refits(results: Results) -> None:
+def _report_refits(results: Iterable[tuple[Path, object]]) -> None:
     """A line for each project as it ends. The exit code is that of the worst."""
     from ..refit import Outcome
 
@@ -74,7 +75,7 @@ def _report_refits(results: Results) -> None:
     _finish(states)
 
 
-def for_each(folder: Path, work: Callable[[Project, Callable[[str], None]], str]) -> None:
+def for_each(folder: Path, work: Callable[[Project, Notify], str]) -> None:
     """On one project, or on each of many. `work` is told where notices go, and returns what to print."""
     if (portfolio := open_portfolio(folder)) is None:
         with storage_faults():
@@ -90,7 +91,7 @@ def for_each(folder: Path, work: Callable[[Project, Callable[[str], None]], str]
     _finish(states)
 
 
-def _report_error(folder: Path, error: Exception) -> str:
+def _report_error(folder: Path, error: object) -> str:
     state = "bad input" if isinstance(error, InputError) else "failed"
     typer.echo(f"{label(folder)}: {state}")
     for line in () if isinstance(error, typer.Exit) else str(error).splitlines():

@@ -1,19 +1,19 @@
 """Running the job from the command line."""
 
-import atexit
-import gc
 import shlex
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import typer
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 from ..config import Project
-from ..errors import InputError
+from ..config.portfolio import label
+from ..errors import InputError, Notify, causes
 from .console import err, notify, print_table
 
 if TYPE_CHECKING:
@@ -27,11 +27,13 @@ def tell(notice: str) -> None:
     notify([notice])
 
 
+def teller(folder: Path) -> Notify:
+    """Return a function that prints notices under the name of one project among many."""
+    return lambda notice: tell(f"{label(folder)}: {notice}")
+
+
 def run_with_progress(project: Project, as_of: date | None = None) -> "Outcome":
     """Run the Dagster job, with progress and notices on standard error."""
-    # The imports make millions of objects and next to no garbage. Searching them for some takes a second.
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
     from ..refit import open_session
 
     columns = TextColumn("{task.description:<18}"), BarColumn(), TimeElapsedColumn()
@@ -53,7 +55,7 @@ def run_with_progress(project: Project, as_of: date | None = None) -> "Outcome":
     return outcome
 
 
-def tell_dagster(project: Project, notify: Callable[[str], None] = tell) -> None:
+def tell_dagster(project: Project, notify: Notify = tell) -> None:
     """The decision stands even if Dagster's storage cannot be reached."""
     from mmm_assets.launch import show_latest
 
@@ -73,7 +75,7 @@ def storage_faults() -> Iterator[None]:
         raise
     except Exception as error:
         fault = next(
-            (each for each in _causes(error) if isinstance(each, OSError | sqlite3.OperationalError)), None
+            (each for each in causes(error) if isinstance(each, OSError | sqlite3.OperationalError)), None
         )
         if fault is None:
             raise
@@ -82,15 +84,6 @@ def storage_faults() -> Iterator[None]:
             "out/latest/ is unharmed by this. Check the disk's free space and permissions, and try again."
         )
         raise typer.Exit(1) from None
-
-
-def _causes(error: BaseException | None) -> list[BaseException]:
-    """The error and those behind it. An error that is raised again from its own wrapper makes them a ring."""
-    chain: list[BaseException] = []
-    while error is not None and not any(error is each for each in chain):
-        chain.append(error)
-        error = error.__cause__ or error.__context__
-    return chain
 
 
 @contextmanager
