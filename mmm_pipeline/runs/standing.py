@@ -10,6 +10,7 @@ from .releases import PUBLISHING, decisions
 @dataclass(frozen=True)
 class Standing:
     status: Literal["published", "released", "withdrawn", "held", "archived"]
+    decided_by: str
     reason: str
 
     @property
@@ -22,16 +23,16 @@ def standings(project: Project) -> dict[str, Standing]:
     found: dict[str, Standing] = {}
     published: list[str] = []
     for decision in decisions(project):
-        run_id, action = decision.run_id, decision.action
+        run_id, action, person = decision.run_id, decision.action, decision.decided_by
         if action == "rolled back" and run_id in published:
             kept = published.index(run_id) + 1
             withdrawn = set(published[kept:]) - set(published[:kept])
-            found |= dict.fromkeys(withdrawn, Standing("withdrawn", decision.reason))
+            found |= dict.fromkeys(withdrawn, Standing("withdrawn", person, decision.reason))
             del published[kept:]
         elif action in PUBLISHING:
             published.append(run_id)
         if action == "rolled back":
-            found[run_id] = Standing("published", f"Restored by a rollback: {decision.reason}")
+            found[run_id] = Standing("published", person, f"Restored by a rollback: {decision.reason}")
         else:
-            found[run_id] = Standing(action, decision.reason)
+            found[run_id] = Standing(action, person, decision.reason)
     return found

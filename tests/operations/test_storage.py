@@ -13,8 +13,10 @@ from functools import partial
 import duckdb
 import pandas as pd
 import pytest
+from typer.testing import CliRunner
 
 from mmm_pipeline.alerts import call_webhook
+from mmm_pipeline.cli.main import app
 from mmm_pipeline.errors import InputError
 from mmm_pipeline.operations import manual
 from mmm_pipeline.refit import open_session
@@ -182,8 +184,9 @@ def test_each_rollback_goes_one_run_further_back_and_is_recorded(company):
         manual.release(project, None, "Why not", print)
     with pytest.raises(InputError, match="no run"):
         find_run(project, "yesterday")
-    listed = company.mmm("runs")[0]
-    assert "rolled back (latest)" in listed and listed.count("withdrawn") == 2
+    listed = CliRunner().invoke(app, ["runs", str(company.folder)]).stdout
+    assert "published (latest)" in listed and "Restored by a rollback: Bad export" in listed
+    assert listed.count("withdrawn") == 2
 
 
 def test_pruning_spares_the_published_posterior_every_table_and_the_anchors_history(company):

@@ -1,15 +1,19 @@
 """`mmm runs`, `release`, `rollback`, `prune` and `sync`: the operator's commands."""
 
 from collections.abc import Callable
+from dataclasses import astuple
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ...config import Project, load_project
+from ...errors import Notify
 from ..console import ProjectFolder, notify, print_table
+from ..refit import storage_faults, tell, tell_dagster
 
 if TYPE_CHECKING:
-    from ...config import Project
+    from ...runs import StoredRun
 
 app = typer.Typer()
 
@@ -21,29 +25,21 @@ RunName = Annotated[
 
 @app.command()
 def runs(folder: ProjectFolder = Path()) -> None:
-    """List the stored runs, and what was last decided about each."""
+    """List the stored runs, and where each stands."""
     import pandas as pd
 
-    from ...config import load_project
     from ...operations.damage import damage_in
-    from ...runs import decisions, published_run, stored_runs
+    from ...runs import published_run, stored_runs
     from ...runs.lock import is_locked
     from ...runs.standing import standings
 
     project = load_project(folder)
-    latest, decided = published_run(project), {decision.run_id: decision for decision in decisions(project)}
-    standing, rows = standings(project), []
+    latest, decided, rows = published_run(project), standings(project), []
     for run in stored_runs(project):
-        record, decision = run.record, decided.get(run.id)
-        why = (
-            ", ".join(record.failed_checks)
-            if decision and decision.action == "held"
-            else decision and decision.reason
-        )
-        status = (decision.action if decision else "interrupted") + (" (latest)" if run == latest else "")
-        if decision and standing[run.id].status == "withdrawn":
-            status, why = "withdrawn", standing[run.id].reason
-        rows.append((run.id, record.last_week, record.as_of, status, decision and decision.decided_by, why))
+        status, person, why = astuple(decided[run.id]) if run.id in decided else ("interrupted", None, None)
+        why = ", ".join(run.record.failed_checks) if status == "held" else why
+        status += " (latest)" if run == latest else ""
+        rows.append((run.id, run.record.last_week, run.record.as_of, status, person, why))
     print_table(pd.DataFrame(rows, columns=["run", "last week", "as of", "status", "by", "reason"]), "Runs")
     notify(filter(None, [None if is_locked(project) else damage_in(project)]))
 
@@ -51,29 +47,25 @@ def runs(folder: ProjectFolder = Path()) -> None:
 @app.command()
 def release(reason: Reason, folder: ProjectFolder = Path(), name: RunName = None) -> None:
     """Publish a run that the gate held: by default, the newest run."""
-    from ...config import load_project
     from ...operations import manual
-    from ..refit import storage_faults, tell, tell_dagster
 
-    project = load_project(folder)
-    with storage_faults():
-        run = manual.release(project, name, reason, tell)
-    tell_dagster(project)
-    typer.echo(f"Released run {run.id}.")
+    typer.echo(f"Released run {_decide(manual.release, folder, name, reason)}.")
 
 
 @app.command()
 def rollback(reason: Reason, folder: ProjectFolder = Path(), name: RunName = None) -> None:
     """Publish an earlier run again: by default, the one before the present one."""
-    from ...config import load_project
     from ...operations import manual
-    from ..refit import storage_faults, tell, tell_dagster
 
+    typer.echo(f"Rolled back to run {_decide(manual.roll_back, folder, name, reason)}.")
+
+
+def _decide(publish: Callable[..., "StoredRun"], folder: Path, name: str | None, reason: str) -> str:
     project = load_project(folder)
     with storage_faults():
-        run = manual.roll_back(project, name, reason, tell)
+        run = publish(project, name, reason, tell)
     tell_dagster(project)
-    typer.echo(f"Rolled back to run {run.id}.")
+    return run.id
 
 
 @app.command()
@@ -85,7 +77,7 @@ def prune(
     from ...operations import manual
     from ..many import for_each
 
-    def work(project: "Project", notify: Callable[[str], None]) -> str:
+    def work(project: Project, notify: Notify) -> str:
         pruned = manual.prune_posteriors(project, keep, notify)
         return f"Removed the posteriors of {len(pruned)} {'run' if len(pruned) == 1 else 'runs'}."
 
@@ -98,9 +90,8 @@ def sync(folder: ProjectFolder = Path()) -> None:
     from ...operations import manual
     from ...runs import stored_runs
     from ..many import for_each
-    from ..refit import tell_dagster
 
-    def work(project: "Project", notify: Callable[[str], None]) -> str:
+    def work(project: Project, notify: Notify) -> str:
         well = manual.sync(project, notify)
         tell_dagster(project, notify)
         if not well:
