@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
 import numpy as np
+import pandas as pd
 
 from ..config.sources import SpendSource
 from ..errors import InputError, suggest
@@ -17,21 +18,22 @@ from .rows import Fate, Labels, SourceRows, between
 from .wording import amount, each, listing, quoted
 
 MAX_CHANNELS = 200
+_NO_ROWS = pd.DataFrame({"day": np.array([], "M8[s]"), "label": [], "spend": []})
 
 
 @dataclass(frozen=True, eq=False)
 class LoadedSpend(LoadedSource):
-    """A spend source that has been read. `unmapped` is the spend that belongs to no channel, by its label."""
+    """A spend source that has been read. `unmapped` has the `day`, `label` and `spend` of rows in no channel."""
 
     source: SpendSource
-    unmapped: dict[str, float]
+    unmapped: pd.DataFrame
 
 
 def load_media(key: str, rows: SourceRows, source: SpendSource) -> LoadedSpend:
     labels = _channel_of_rows(rows, source) if source.channel_column else None
     measures = _long_measures(rows, source, labels) if labels else _wide_measures(rows, source)
     settle_repeats(rows, [measure.values for measure in measures], labels)
-    unmapped = _set_aside_unmapped(rows, source, labels, measures[0].values) if labels else {}
+    unmapped = _set_aside_unmapped(rows, source, labels, measures[0].values) if labels else _NO_ROWS
     return LoadedSpend(key, rows, (*measures, *_delivery(rows, source, measures, labels)), source, unmapped)
 
 
@@ -153,18 +155,21 @@ def _report_idle_rule(rows: SourceRows, pattern: str, own: Labels) -> None:
     rows.notices.append(f'{rows.name}: nothing matches "{pattern}". {suggest(pattern, own.names[:1000])}')
 
 
-def _set_aside_unmapped(
-    rows: SourceRows, source: SpendSource, labels: Labels, spend: Floats
-) -> dict[str, float]:
+def spend_by_label(unmapped: pd.DataFrame) -> dict[str, float]:
+    """Return the labels that have spend, the largest first."""
+    totals = unmapped.groupby("label")["spend"].sum().sort_values(ascending=False, kind="stable")
+    return dict(totals[totals != 0])
+
+
+def _set_aside_unmapped(rows: SourceRows, source: SpendSource, labels: Labels, spend: Floats) -> pd.DataFrame:
     stray = rows.used & (labels.codes < 0)
     if not stray.any():
-        return {}
+        return _NO_ROWS
     rows.set_aside(stray, Fate.UNMAPPED)
     column = rows.table.column(source.channel_column or "").take(stray)
-    totals: dict[str, float] = {}
-    for text, total in zip(column.texts, np.bincount(column.codes, np.nan_to_num(spend[stray])), strict=True):
-        totals[text] = totals.get(text, 0) + total
-    totals = {text: total for text, total in sorted(totals.items(), key=lambda item: -item[1]) if total}
+    label = pd.Categorical(column.texts).take(column.codes)
+    unmapped = pd.DataFrame({"day": rows.day[stray], "label": label, "spend": np.nan_to_num(spend[stray])})
+    totals = spend_by_label(unmapped)
     if "" in totals and not source.channels:
         row = int(np.argmax(stray & (np.nan_to_num(spend) != 0)))
         raise InputError(
@@ -177,7 +182,7 @@ def _set_aside_unmapped(
             f"{largest}. "
             'Map it under channels, where other: "*" takes the rest.'
         )
-    return totals
+    return unmapped
 
 
 def _delivery(

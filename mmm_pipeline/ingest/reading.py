@@ -15,7 +15,7 @@ from ..panel import Panel
 from ..results import Check
 from ..tables.table import Mask
 from .assemble import assemble
-from .channels import LoadedSpend, load_media, refuse_copied_spend
+from .channels import LoadedSpend, load_media, refuse_copied_spend, spend_by_label
 from .controls import load_controls, weekly_controls
 from .files import is_one_large_file, load_table
 from .measures import LoadedSource, Weekly
@@ -46,7 +46,8 @@ class Reading:
     @cached_property
     def checks(self) -> tuple[Check, ...]:
         """Whether the data can support a model: one check for each name in `READINESS_CHECKS`."""
-        unmapped = {each.rows.name: each.unmapped for each in self.weekly if isinstance(each, LoadedSpend)}
+        media = [loaded for loaded in self.weekly if isinstance(loaded, LoadedSpend)]
+        unmapped = {loaded.rows.name: spend_by_label(loaded.unmapped) for loaded in media}
         return readiness_checks(self.panel, self.settings, unmapped)
 
     @property

@@ -12,7 +12,6 @@ from ..tables.table import Mask
 from .channels import LoadedSpend
 from .measures import Weekly
 from .periods import Periods, WeekParts
-from .rows import Fate
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +31,7 @@ class SpendDetails:
     @classmethod
     def of(cls, media: LoadedSpend, weekly: Weekly, weeks: Periods) -> Self:
         absent = dict(_absent(media, weekly, weeks))
-        return cls(media.rows.name, _ended(media, weekly), absent, _unmapped(media))
+        return cls(media.rows.name, _ended(media, weekly), absent, media.unmapped)
 
 
 def _ended(media: LoadedSpend, weekly: Weekly) -> dict[str, Mask]:
@@ -54,11 +53,3 @@ def _absent(media: LoadedSpend, weekly: Weekly, weeks: Periods) -> Iterator[tupl
         absent = ~written & np.logical_or.accumulate(spent)
         if (written & ~spent & np.logical_or.accumulate(spent)).sum() >= 3 and absent.any():
             yield name, absent
-
-
-def _unmapped(media: LoadedSpend) -> pd.DataFrame:
-    rows = media.rows
-    stray = np.flatnonzero(rows.fate == np.int8(Fate.UNMAPPED))
-    labels = rows.table.take(stray).text(media.source.channel_column or "") if stray.size else []
-    spend = np.nan_to_num(media.measures[0].values[stray])
-    return pd.DataFrame({"day": rows.day[stray], "label": labels, "spend": spend})
