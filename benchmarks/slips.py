@@ -19,13 +19,12 @@ import pandas as pd
 import yaml
 
 from mmm_pipeline.analysis import gate
-from mmm_pipeline.analysis.audit import audit_findings
 from mmm_pipeline.analysis.changes import Basis, Solved, changes_findings
-from mmm_pipeline.analysis.plan import make_plan
+from mmm_pipeline.api import Analysis
 from mmm_pipeline.config import load_project
 from mmm_pipeline.errors import InputError
-from mmm_pipeline.inputs import read_inputs, settings_to_fit
-from mmm_pipeline.model import fit_model
+from mmm_pipeline.inputs import read_inputs
+from mmm_pipeline.refit.history import planned_spend
 from mmm_pipeline.results import causes_first
 from mmm_pipeline.runs import decisions
 from mmm_pipeline.screening import Context
@@ -59,27 +58,17 @@ def export(folder, business, panel, anchors):
 
 
 def judge(project, published=None):
-    """The checks that cost further fits are made only while no other has failed."""
+    """The changes cost further fits, so they are looked at only while no other check has failed."""
     before = published and published.solved.basis
     inputs = read_inputs(project, before.anchors if before else ())
-    panel, ledger = inputs.reading.panel, inputs.ledger
-    settings = settings_to_fit(project, panel, ledger)
-    fit = fit_model(panel, settings.model, ledger.live, calibrated=True)
-    planned = pd.Series(make_plan(fit, settings.plan).planned, list(panel.channels))
-    solved = Solved(Basis(panel, ledger.live, settings, ""), fit, planned)
-    trusted = before and gate.Published(
-        before.panel, before.settings, published.suspects, bool(published.why)
-    )
-    weeks = gate.weeks_findings(fit, settings, Context.of(inputs.reading, ledger.table), trusted)
-    checks = [*weeks.checks, *ledger.checks, gate.convergence_check(fit, fit)]
+    run = Analysis(inputs)
+    fit, ledger, settings = run.calibrated, inputs.ledger, run.settings
+    solved = Solved(Basis(fit.panel, ledger.live, settings, ""), fit, planned_spend(run.plan))
+    trusted = before and gate.Published(before.panel, before.settings, before.anchors, published.suspects)
+    audit, context = run.audit.tables["anchor_audit"], Context.of(inputs.reading)
+    weeks = gate.suspect_findings(fit, run.plan, audit, ledger, context, settings, trusted)
+    checks = [*weeks.checks, *ledger.checks, gate.convergence_check(fit, run.naive)]
     checks.append(gate.baseline_check(fit.baseline_draws(), settings.gate))
-    if ledger.unconfirmed and not first_reason(checks):
-        audit = audit_findings(fit, fit_model(panel, settings.model, calibrated=False), settings).tables
-        checks.append(
-            gate.anchor_scale_check(
-                audit["anchor_audit"], ledger.unconfirmed, before.anchors if before else ()
-            )
-        )
     if published and not first_reason(checks):
         checks += changes_findings(published.solved, solved).checks
     return Judged(solved, weeks.tables["suspects"], first_reason(checks))

@@ -27,9 +27,9 @@ class Inputs:
         """All that can be said without a fit. A run goes on to weigh the figures that look like slips."""
         from .screening import Context, listed, screen
 
-        suspects = screen(
-            self.reading.panel, self.project.settings, Context.of(self.reading, self.ledger.table)
-        )
+        panel = self.reading.panel
+        context = Context.of(self.reading).with_tests(self.ledger.table, panel)
+        suspects = screen(panel, self.project.settings, context)
         weighed = ["A run is held if that decides its advice, until someone confirms it."] * bool(suspects)
         outliers = Check.of("outliers", [*listed(suspects), *weighed], "No figure looks like a slip.")
         return causes_first([*self.reading.checks, outliers, *self.ledger.checks])

@@ -1,7 +1,6 @@
 """Setting a run beside earlier ones. Each function reads only a few, however many are stored."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from importlib.metadata import version
 
 import pandas as pd
@@ -16,26 +15,27 @@ from ..operations.damage import comparison_checks
 from ..panel import Panel
 from ..results import Findings
 from ..runs import StoredRun, stored_run
-from ..screening import Context
-from .reading import AnchorLedger, RawData
 from .session import Session
 
 SCORED_RUNS = 4
 
 
+def planned_spend(plan: pd.DataFrame) -> pd.Series:
+    return plan.set_index("channel")["planned_spend"]
+
+
 def explain_changes(
     session: Session, fit: Fit, anchors: tuple[Anchor, ...], plan: pd.DataFrame, settings: Settings
 ) -> Findings:
-    def planned(plan: pd.DataFrame) -> pd.Series:
-        return plan.set_index("channel")["planned_spend"]
-
-    now = Solved(Basis(fit.panel, anchors, settings, version("mmm-pipeline")), fit, planned(plan))
+    now = Solved(Basis(fit.panel, anchors, settings, version("mmm-pipeline")), fit, planned_spend(plan))
     damage = Findings(checks=() if session.rebuilds else comparison_checks(session.project, session.previous))
     if (run := session.previous) is None:
         return Findings.join([damage, changes_findings(None, now)])
     anchors, settings = run.anchors(), run.settings()
     fit = session.earlier_fit(run) or fit_model(run.panel(), settings.model, anchors, calibrated=True)
-    before = Solved(Basis(fit.panel, anchors, settings, run.record.version), fit, planned(run.table("plan")))
+    before = Solved(
+        Basis(fit.panel, anchors, settings, run.record.version), fit, planned_spend(run.table("plan"))
+    )
     return Findings.join([damage, changes_findings(before, now)])
 
 
@@ -51,26 +51,7 @@ def score_earlier_models(session: Session, panel: Panel, anchors: Sequence[Ancho
     return track_record_findings(fits, earlier, panel, anchors, session.project.settings.interval)
 
 
-def weigh_suspects(
-    run: StoredRun | None,
-    raw: RawData,
-    ledger: AnchorLedger,
-    fit: Fit,
-    audit: Findings,
-    settings: Settings,
-) -> Findings:
-    """`run` is the published one, whose figures and anchors have been accepted."""
-    published = None
-    if run:
-        suspects = run.table("suspects") if "suspects" in run.table_names else None
-        published = gate.Published(
-            run.panel(), run.settings(), suspects, "new_weeks" in run.record.failed_checks
-        )
-    declared = dict(raw.context.declared)
-    for channel, tested in Context.of(raw.reading, ledger.table).declared.items():
-        declared[channel] = tested | declared.get(channel, False)
-    weeks = gate.weeks_findings(fit, settings, replace(raw.context, declared=declared), published)
-    anchors = gate.anchor_scale_check(
-        audit.tables["anchor_audit"], ledger.unconfirmed, run.anchors() if run else ()
-    )
-    return Findings(weeks.tables, (*weeks.checks, anchors))
+def as_published(run: StoredRun | None) -> gate.Published | None:
+    """Return the figures and the anchors that were accepted with this run."""
+    suspects = run.table("suspects") if run and "suspects" in run.table_names else None
+    return gate.Published(run.panel(), run.settings(), run.anchors(), suspects) if run else None

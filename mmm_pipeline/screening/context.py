@@ -1,7 +1,7 @@
 """What the files and the anchors table say about the spend, which the panel no longer shows."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import pandas as pd
@@ -31,19 +31,24 @@ class Context:
     unmapped: tuple[Suspect, ...] = ()
 
     @classmethod
-    def of(cls, reading: Reading, anchors: pd.DataFrame) -> Self:
-        """`anchors` is the ledger's table."""
-        panel = reading.panel
-        sources = reading.spend_details
+    def of(cls, reading: Reading) -> Self:
+        """Return what the files say. `with_tests` adds the anchors table."""
+        panel, sources = reading.panel, reading.spend_details
         spelling = {fold(name): name for name in panel.channels}
-        declared: dict[str, Mask] = {}
-        for name, weeks in [
-            *_tested(anchors, panel),
-            *(each for own in sources for each in own.ended.items()),
-        ]:
-            declared[spelling[fold(name)]] = weeks | declared.get(spelling[fold(name)], False)
+        ended = [(spelling[fold(name)], weeks) for own in sources for name, weeks in own.ended.items()]
         absent = {spelling[fold(name)]: weeks for own in sources for name, weeks in own.absent.items()}
-        return cls(declared, absent, tuple(each for own in sources for each in _unmapped(own, panel)))
+        return cls(_merged(ended), absent, tuple(each for own in sources for each in _unmapped(own, panel)))
+
+    def with_tests(self, anchors: pd.DataFrame, panel: Panel) -> Self:
+        """Return it with the weeks of the experiments in the ledger's table declared too."""
+        return replace(self, declared=_merged([*self.declared.items(), *_tested(anchors, panel)]))
+
+
+def _merged(masks: Iterable[tuple[str, Mask]]) -> dict[str, Mask]:
+    merged: dict[str, Mask] = {}
+    for channel, weeks in masks:
+        merged[channel] = weeks | merged.get(channel, False)
+    return merged
 
 
 def _tested(anchors: pd.DataFrame, panel: Panel) -> Iterator[tuple[str, Mask]]:

@@ -52,6 +52,11 @@ class Suspect:
     def __str__(self) -> str:
         return f"{self.finding} {self.remedy}"
 
+    @property
+    def key(self) -> tuple[str, date, date]:
+        """What tells it from others: its series, and its first and last week."""
+        return str(self.series), self.first, self.last
+
     def weeks(self, panel: Panel) -> np.ndarray:
         """(week,): whether each week of the panel is among the suspect ones."""
         return np.asarray(
@@ -77,9 +82,9 @@ class Suspect:
 
 
 def listed(suspects: Sequence[Suspect]) -> list[str]:
-    """The first few, each with its remedy."""
-    more = [f"There are {len(suspects) - _SHOWN} more."] if len(suspects) > _SHOWN else []
-    return [*map(str, suspects[:_SHOWN]), *more]
+    """Return the first few with their remedies, and the others by name, since a release confirms them all."""
+    others = "; ".join("{} from {} to {}".format(*suspect.key) for suspect in suspects[_SHOWN:])
+    return [*map(str, suspects[:_SHOWN]), *([f"Also suspect: {others}."] if others else [])]
 
 
 def mended(panel: Panel, suspects: Iterable[Suspect]) -> Panel:
