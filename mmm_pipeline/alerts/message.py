@@ -8,8 +8,9 @@ from urllib.parse import urlsplit
 
 from pydantic import BaseModel, Field
 
-type Status = Literal["held", "failed"]
+type Status = Literal["held", "failed", "late"]
 
+_NEWS = {"held": "the refit was held", "failed": "the refit failed", "late": "the data were late"}
 # Slack shows 3,000 characters in a block. Teams takes 28 kB in all, and Google Chat 32 kB.
 _REASON_BYTES = 2400
 _NAME_BYTES = 200
@@ -28,8 +29,7 @@ class Alert(BaseModel, frozen=True):
     def text(self) -> str:
         late = datetime.now(UTC) - self.raised_at > _LATE
         when = f" on {self.raised_at:%Y-%m-%d at %H:%M} UTC" if late else ""
-        verb = "was held" if self.status == "held" else "failed"
-        return f"{self.project}: the refit {verb}{when}. {' '.join(self.reasons)}"
+        return f"{self.project}: {_NEWS[self.status]}{when}. {' '.join(self.reasons)}"
 
     def shortened(self) -> Self:
         """Return it with as much of its reasons as a chat shows."""

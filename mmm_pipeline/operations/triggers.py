@@ -5,6 +5,7 @@ import os
 from datetime import UTC, date, datetime
 
 from .. import ledger
+from ..alerts import call_webhook
 from ..config import Project, Settings
 from ..errors import InputError
 from ..panel import Panel
@@ -77,3 +78,11 @@ def freshness_check(last_day: date, settings: Settings, as_of: date | None = Non
         detail = f"The data end on {last_day}, more than {limit} days ago. Do exports still arrive?"
         return Check(FRESHNESS, "review", detail)
     return Check(FRESHNESS, "pass", f"The data reach {last_day}.")
+
+
+def alert_if_late(project: Project, last_day: date) -> str | None:
+    """Raise one alert for data that have stopped on this day, and return a notice if it has to wait."""
+    fresh = freshness_check(last_day, project.settings)
+    return (
+        None if fresh.status == "pass" else call_webhook(project, "late", None, [fresh.detail], str(last_day))
+    )

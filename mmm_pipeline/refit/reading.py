@@ -11,7 +11,7 @@ from ..errors import InputError
 from ..ingest import LoadedSource, Reading
 from ..ingest.wording import each
 from ..inputs import accepted_anchors
-from ..operations.triggers import freshness_check
+from ..operations.triggers import alert_if_late, freshness_check
 from ..panel import Panel
 from ..results import Findings
 from ..runs import stored_runs
@@ -80,7 +80,7 @@ def load_raw_data(session: Session, sources: Mapping[str, LoadedSource | None]) 
     # The past is not a new load: recording it would look like a restatement.
     recorded = Findings() if as_of else ingest.record_load(project, reading)
     findings = Findings.join([Findings({"sources": reading.sources}, reading.checks), recorded])
-    return RawData(replace(reading, weekly={}), findings, Context.of(reading, ledger.rows_table(())))
+    return RawData(replace(reading, weekly={}), findings, Context.of(reading))
 
 
 def make_panel(session: Session, raw: RawData) -> WeeklyPanel:
@@ -88,6 +88,8 @@ def make_panel(session: Session, raw: RawData) -> WeeklyPanel:
     if session.as_of:
         panel, restored = _as_known_then(session.project, panel, session.as_of)
         notices += restored
+    elif session.unattended:
+        session.notify(alert_if_late(session.project, panel.last_day))
     freshness = freshness_check(panel.last_day, session.project.settings, session.as_of)
     own = Findings({"panel": panel.to_frame()}, (freshness,))
     return WeeklyPanel(panel, Findings.join([raw.findings, own]), notices)

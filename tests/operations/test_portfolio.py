@@ -207,11 +207,14 @@ def test_a_linked_project_is_a_member_under_the_name_of_the_link(unrun, tmp_path
 
 
 @pytest.mark.parametrize(("weeks", "second"), [(100, "archived"), (101, "published")])
-def test_the_retry_of_a_run_killed_after_publishing_is_published_only_on_newer_data(company, weeks, second):
-    with open_session(company.export(weeks).project) as refit:
+def test_the_retry_of_a_run_killed_after_publishing_is_published_only_on_newer_data(
+    company, webhook, weeks, second
+):
+    with open_session(company.export(weeks).configure(gate={"webhook": webhook.url}).project) as refit:
         refit.unattended = True
         execute(refit)
     assert [each.action for each in decisions(company.project)] == ["published", second]
+    assert [event["status"] for event in webhook.events] == ["late"]
 
 
 def test_half_a_cluster_is_refused_and_no_password_is_shown(monkeypatch):
