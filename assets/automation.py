@@ -3,10 +3,10 @@
 import json
 import os
 import time
+from datetime import date
 from pathlib import Path
 
 import dagster as dg
-import requests
 
 from mmm_pipeline.config import Project, load_project
 from mmm_pipeline.config.cluster import DAGSTER
@@ -14,13 +14,11 @@ from mmm_pipeline.deadline import within
 from mmm_pipeline.errors import InputError
 from mmm_pipeline.ingest import read_project
 from mmm_pipeline.operations import triggers
-from mmm_pipeline.results import Check
 from mmm_pipeline.runs.lock import is_locked
 
 from . import latest
 from .alerts import send_alerts
 from .checks import severity
-from .deploy.client import DagsterError, reload
 from .deploy.crashes import fail_dead_runs
 from .lineage import Lineage
 from .names import Names
@@ -49,13 +47,16 @@ def weekly_schedule(lineage: Lineage) -> dg.ScheduleDefinition:
     def weekly_refit(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         """Refits once a week, unless the data, the anchors and the settings are all unchanged."""
         try:
-            reason, fresh = within(READ_SECONDS, lambda: _look_at_inputs(folder))
+            project, reason, last_day = within(READ_SECONDS, lambda: _look_at_inputs(folder))
         except Exception:
             # A tick that fails tells no one. A run has the time, or fails in plain sight and calls the webhook.
             return dg.RunRequest()
         if reason is None:
             return dg.RunRequest()
         # Exports that have stopped look just like unchanged inputs, and no run will be there to say so.
+        if notice := triggers.alert_if_late(project, last_day):
+            context.log.warning(notice)
+        fresh = triggers.freshness_check(last_day, project.settings)
         context.instance.report_runless_asset_event(
             dg.AssetCheckEvaluation(
                 asset_key=names.key("weekly_panel"),
@@ -70,11 +71,11 @@ def weekly_schedule(lineage: Lineage) -> dg.ScheduleDefinition:
     return weekly_refit
 
 
-def _look_at_inputs(folder: Path) -> tuple[str | None, Check]:
-    """Return the reason to skip this week's refit, if there is one, and whether the data are late."""
+def _look_at_inputs(folder: Path) -> tuple[Project, str | None, date]:
+    """Return the project, the reason to skip this week's refit if there is one, and the data's last day."""
     project = load_project(folder)
     panel = read_project(project).panel
-    return triggers.reason_to_skip(project, panel), triggers.freshness_check(panel.last_day, project.settings)
+    return project, triggers.reason_to_skip(project, panel), panel.last_day
 
 
 def anchor_sensor(loaded: Lineage, neighbours: int) -> dg.SensorDefinition:
@@ -158,11 +159,13 @@ def reload_graph(context: dg.SensorEvaluationContext) -> bool:
     # A reload replaces this process. Until then its sensors still tick, and must not queue up another.
     if time.time() < _reloading_until.get(location, 0):
         return True
+    from .deploy.client import DagsterError, StillWorking, reload  # Most loads of the graph never need it.
+
     try:
         reload(location, _RELOAD_SECONDS)
-    except DagsterError as error:
-        if not isinstance(error.__cause__, requests.ReadTimeout | TimeoutError):
-            context.log.warning(f"The graph could not be reloaded. {error}")
-            return False
+    except StillWorking:
         _reloading_until[location] = time.time() + _LONGEST_RELOAD_SECONDS
+    except DagsterError as error:
+        context.log.warning(f"The graph could not be reloaded. {error}")
+        return False
     return True

@@ -1,36 +1,37 @@
 """Asks Dagster's webserver, which MMM_DAGSTER_URL names, to load the graph again and to queue runs.
 
-Dagster's own client cannot read a run's tags, which is how a run leads to its retry.
+Dagster's own client does both. It cannot read a run's tags, which lead to its retry, so that takes a query of ours.
 """
 
 import os
 import time
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import requests
-from requests.auth import HTTPBasicAuth
+from dagster_graphql import DagsterGraphQLClient, DagsterGraphQLClientError
+from gql import Client, GraphQLRequest
+from gql.transport.requests import RequestsHTTPTransport
 
 from mmm_pipeline.config.cluster import DAGSTER
 from mmm_pipeline.config.secrets import Address, without_login
 from mmm_pipeline.deadline import within
+from mmm_pipeline.errors import causes
 
-_RELOAD = (
-    "mutation($name: String!) { reloadRepositoryLocation(repositoryLocationName: $name) { __typename } }"
-)
-_LAUNCH = """mutation($params: ExecutionParams!) { launchRun(executionParams: $params) {
-    __typename ... on LaunchRunSuccess { run { id } } ... on Error { message } } }"""
 _RUNS = """query($ids: [String]) { runsOrError(filter: {runIds: $ids}) {
     ... on Runs { results { id status tags { key value } } } } }"""
-_CONNECT_SECONDS = 5
 _POLL_SECONDS = 1
 _PATIENT_POLLS = 30
 
 
 class DagsterError(Exception):
     """The webserver did not answer, or did not do as it was asked."""
+
+
+class StillWorking(DagsterError):
+    """The webserver has not answered in time, and may yet do as it was asked."""
 
 
 @dataclass(frozen=True)
@@ -46,54 +47,54 @@ class Ended:
 
 
 def ask(query: str, seconds: float = 300, **variables: Any) -> Any:
-    """The answer's only field."""
-    try:
-        response = within(seconds + _CONNECT_SECONDS, lambda: _post(query, variables, seconds))
-        response.raise_for_status()
-        (answer,) = response.json()["data"].values()
-    except (OSError, ValueError, KeyError, AttributeError) as error:
-        raise DagsterError(f"Dagster does not answer at {_url()}: {_remedy(error)}") from error
+    """Return the only field of the query's answer."""
+    request = GraphQLRequest(query, variable_values=variables)
+    (answer,) = _call(lambda link: Client(transport=link).execute(request), seconds).values()
     return answer
 
 
-def _post(query: str, variables: dict[str, Any], seconds: float) -> requests.Response:
+def reload(location: str, seconds: float = 300) -> None:
+    _call(lambda link: DagsterGraphQLClient("", transport=link).reload_repository_location(location), seconds)
+
+
+def launch(location: str, repository: str, job: str, config: Mapping[str, Any], retry: bool = True) -> str:
+    """Queue a run, and return its id."""
+    names = job, location, repository
+    try:
+        return _call(
+            lambda link: DagsterGraphQLClient("", transport=link).submit_job_execution(*names, config)
+        )
+    except DagsterGraphQLClientError as refusal:
+        if not (retry and refusal.args[0] == "PipelineNotFoundError"):
+            raise DagsterError(f"Dagster did not start {job}: {refusal.args[-1]}") from None
+    reload(location)  # The project is newer than the graph.
+    return launch(location, repository, job, config, retry=False)
+
+
+def _call[Answer](send: Callable[[RequestsHTTPTransport], Answer], seconds: float = 300) -> Answer:
     address = Address.parse(os.environ[DAGSTER])
     # As bytes, since requests would encode text as Latin-1.
-    login = HTTPBasicAuth(address.user.encode(), address.password.encode())
-    with requests.Session() as session:
-        session.trust_env = False  # A proxy cannot reach our loopback.
-        return session.post(
-            f"{_url()}/graphql",
-            json={"query": query, "variables": variables},
-            auth=login if address.password else None,
-            verify=os.environ.get("REQUESTS_CA_BUNDLE") or True,
-            timeout=(_CONNECT_SECONDS, seconds),
-        )
+    login = requests.auth.HTTPBasicAuth(address.user.encode(), address.password.encode())
+    no_proxy = {"no_proxy": "*"}  # A proxy cannot reach our loopback.
+    link = RequestsHTTPTransport(
+        f"{_url()}/graphql", auth=login if address.password else None, proxies=no_proxy
+    )
+    try:
+        return within(seconds, lambda: send(link))
+    except Exception as error:
+        if isinstance(error, DagsterGraphQLClientError) and error.__cause__ is None:
+            raise  # Dagster answered, and refused.
+        kind = StillWorking if isinstance(error, TimeoutError) else DagsterError
+        # The library's own text quotes the answer, which may hold the login.
+        raise kind(f"Dagster does not answer at {_url()}: {_remedy(causes(error))}") from None
 
 
-def _remedy(error: Exception) -> str:
-    if isinstance(error, requests.exceptions.SSLError):
+def _remedy(errors: list[BaseException]) -> str:
+    if any(isinstance(error, requests.exceptions.SSLError) for error in errors):
         return "its certificate is not trusted. Name the file of trusted ones in REQUESTS_CA_BUNDLE."
-    if isinstance(error, requests.HTTPError) and getattr(error.response, "status_code", None) == 401:
+    if any(getattr(error, "code", None) == 401 for error in errors):
         return f"it refused the login. Write {DAGSTER} as https://USER:PASSWORD@HOST:PORT."
-    return f"{type(error).__name__}. Start `mmm ui`, or correct {DAGSTER}."
-
-
-def reload(location: str, seconds: float = 300) -> None:
-    ask(_RELOAD, seconds, name=location)
-
-
-def launch(location: str, repository: str, job: str, config: Mapping[str, Any]) -> str:
-    """Queue a run, and return its id."""
-    selector = {"repositoryLocationName": location, "repositoryName": repository, "jobName": job}
-    params = {"selector": selector, "runConfigData": config}
-    answer = ask(_LAUNCH, params=params)
-    if answer["__typename"] == "PipelineNotFoundError":  # The project is newer than the graph.
-        reload(location)
-        answer = ask(_LAUNCH, params=params)
-    if "run" not in answer:
-        raise DagsterError(f"Dagster did not start {job}: {answer.get('message', answer['__typename'])}")
-    return str(answer["run"]["id"])
+    return f"{type(errors[-1]).__name__}. Start `mmm ui`, or correct {DAGSTER}."
 
 
 def as_they_end[Key](queued: Mapping[Key, str]) -> Iterator[tuple[Key, Ended]]:

@@ -8,10 +8,10 @@ from base64 import b64encode
 import dagster as dg
 import pandas as pd
 import pytest
+from mmm_assets import build_definitions
 from mmm_assets.deploy import client
 from mmm_assets.deploy.instance import dagster_home
 from mmm_assets.deploy.servers import Server, ServerStopped
-from mmm_assets.factory import build_definitions
 from sqlalchemy import make_url
 from typer.testing import CliRunner
 
@@ -181,12 +181,12 @@ def test_what_a_server_prints_is_cleared_before_it_is_logged_or_shown(tmp_path, 
 
 @pytest.mark.parametrize("behaviour", [401, 500, 200, (302, "/login"), "hang", "trickle"])
 def test_a_dagster_that_misbehaves_gives_a_message_without_its_password(monkeypatch, behaviour):
-    monkeypatch.setattr(client, "_CONNECT_SECONDS", 0.2)
     with mock_server() as server, pytest.raises(client.DagsterError, match="MMM_DAGSTER_URL") as refusal:
         monkeypatch.setenv("MMM_DAGSTER_URL", f"http://me:{PASSWORD}@{server.place}")
         server.behaviour, server.by_path = behaviour, {"/login": 200}
-        client.ask("{ version }", 0.2)
+        client.reload("mmm", 0.4)
     assert not leaks("".join(traceback.format_exception(refusal.value)))
+    assert ("refused the login" in str(refusal.value)) == (behaviour == 401)
 
 
 @pytest.mark.parametrize("host", ["0.0.0.0", "::", "", "0", "10.1.2.3", "main.internal"])
