@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from mmm_pipeline.experiments import Readout
 
 
-@asset("sources", reads=(DATA,))
+@asset("sources", reads=(DATA,), bulky=True)
 def source(session: Session, key: str) -> LoadedSource | None:
     """One source of sales, spend or controls, as typed rows."""
     return reading.read_source(session, key)

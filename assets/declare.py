@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from mmm_pipeline.config import Project
 from mmm_pipeline.refit import Session
 from mmm_pipeline.results import Check
 
@@ -13,10 +14,13 @@ from mmm_pipeline.results import Check
 class Asset:
     """A function as an asset. Its parameters name the assets that it reads, and its docstring is shown in the UI.
 
-    reads: the settings and other inputs that it takes from the session, by their names in `refit.basis`.
+    It may also take the `project`, or the `session` if it needs earlier runs or writes anything.
+
+    reads: the settings and other inputs that it takes from the project or the session, by their names in `refit.basis`.
     after: assets that must succeed first, though it does not read them.
     checks, verdicts: the names of its asset checks, and the function that gives their results.
     stored: False for a value that is quick to work out, and is never taken from an earlier run.
+    bulky: True for a value that costs as much to store as to read again. It is stored only for other processes.
     path, upstream: for a source or a readout, the parts of its key, and the key of someone else's asset above it.
     families: for a parameter that takes all sources or all readouts, the name of the asset for each one.
     """
@@ -30,6 +34,7 @@ class Asset:
     checks: tuple[str, ...] = ()
     verdicts: Callable[[Session, Any], Iterable[Check]] = lambda session, value: ()
     stored: bool = True
+    bulky: bool = False
     path: tuple[str, ...] = ()
     upstream: str | None = None
     families: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
@@ -41,16 +46,18 @@ class Asset:
     @property
     def inputs(self) -> list[str]:
         """The names of the assets whose values it takes."""
-        single = [name for name in self.parameters if name != "session" and name not in self.families]
+        single = [name for name in self.parameters if name not in ("project", "session", *self.families)]
         return [*single, *(name for family in self.families.values() for name in family.values())]
 
-    def call(self, session: Session, values: Mapping[str, Any]) -> Any:
-        families = {
-            parameter: {key: values[name] for key, name in family.items()}
-            for parameter, family in self.families.items()
-        }
-        known = {"session": session, **values, **families}
-        return self.compute(**{name: known[name] for name in self.parameters})
+    def call(self, project: Project, value_of: Callable[[str], Any]) -> Any:
+        """Compute the asset. `value_of` gives each of its inputs by name, and the session if it takes that."""
+
+        def argument(name: str) -> Any:
+            if name in self.families:
+                return {key: value_of(member) for key, member in self.families[name].items()}
+            return project if name == "project" else value_of(name)
+
+        return self.compute(*map(argument, self.parameters))
 
 
 def asset(group: str, **options: Any) -> Callable[[Callable[..., Any]], Asset]:

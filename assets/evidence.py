@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from mmm_pipeline.config import Settings
+from mmm_pipeline.config import Project, Settings
 from mmm_pipeline.refit import Session
 from mmm_pipeline.refit.basis import MODEL, OTHER, PUBLISHED
 from mmm_pipeline.refit.reading import AnchorLedger, RawData
@@ -33,23 +33,29 @@ def suspect_inputs(
     raw_data: RawData,
     anchor_ledger: AnchorLedger,
     calibrated_model: Fit,
+    budget_plan: Findings,
     anchor_audit: Findings,
     run_settings: Settings,
 ) -> Findings:
     """Figures and anchors that look like slips, and whether they decide the advice."""
-    from mmm_pipeline.refit.history import weigh_suspects
+    from mmm_pipeline.analysis.gate import suspect_findings
+    from mmm_pipeline.refit.history import as_published
 
-    return weigh_suspects(
-        session.previous, raw_data, anchor_ledger, calibrated_model, anchor_audit, run_settings
+    tables, published = (
+        (budget_plan.tables["plan"], anchor_audit.tables["anchor_audit"]),
+        as_published(session.previous),
+    )
+    return suspect_findings(
+        calibrated_model, *tables, anchor_ledger, raw_data.context, run_settings, published
     )
 
 
 @asset("evidence", reads=(MODEL, OTHER))
-def validation(session: Session, calibrated_model: Fit, naive_model: Fit) -> Findings:
+def validation(project: Project, calibrated_model: Fit, naive_model: Fit) -> Findings:
     """Whether the model predicts, and how far ROAS moves with its specification."""
     from mmm_pipeline.analysis.validation import validation_findings
 
-    return validation_findings(calibrated_model, naive_model, session.project.settings)
+    return validation_findings(calibrated_model, naive_model, project.settings)
 
 
 @asset("evidence", reads=(PUBLISHED,))

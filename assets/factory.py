@@ -1,7 +1,6 @@
 """The definitions of one project."""
 
 from collections.abc import Mapping
-from pathlib import Path
 
 import dagster as dg
 
@@ -10,21 +9,12 @@ from .automation import anchor_sensor, weekly_schedule
 from .deploy.crashes import RETRY_A_CRASH
 from .graph import project_assets
 from .lineage import Lineage
-from .names import PROJECT_TAG, Names
+from .names import PROJECT_TAG
 from .resources import io_manager_resource, session_resource
 from .steps import asset_definitions
 
 # In one process nothing is imported twice, and results are handed on from memory.
 EXECUTOR = dg.in_process_executor
-
-
-def build_definitions(folder: str | Path, prefix: str | None = None) -> dg.Definitions:
-    """Return the project's assets, job, schedule and sensor, to merge with other definitions.
-
-    They set no executor. A `prefix` goes into every name, for a second project or where a name is taken.
-    No sales or spend are read, and the definitions load even if mmm.yaml is bad or missing.
-    """
-    return project_definitions(Lineage.of(Path(folder).expanduser().resolve(), Names(prefix)), hosted=False)
 
 
 def project_definitions(

@@ -45,26 +45,30 @@ class ResultIOManager(dg.IOManager):
     def _result(self, name: str) -> Result:
         if name not in self.in_memory:
             asset = self._assets[name]
-            if stored := asset.stored and self._store.load(name):
+            if stored := self._is_stored(asset) and self._store.load(name):
                 self.in_memory[name] = stored
             else:
                 self._remake(asset)
         return self.in_memory[name]
 
+    def _is_stored(self, asset: Asset) -> bool:
+        return asset.stored and not (asset.bulky and self._session.one_process)
+
     def _remake(self, asset: Asset) -> None:
         if asset.group == release.GROUP:  # These store and publish runs, which must not happen unseen.
             raise MixedInputs(f"There is no stored {asset.name}. Materialize it, or run the whole job.")
-        if asset.stored:
+        if self._is_stored(asset):
             self._session.notify(f"The stored {asset.name} is missing or damaged, and is made again.")
         self._basis(asset)
-        self._keep(
-            asset, asset.call(self._session, {name: self._result(name).value for name in asset.inputs})
-        )
+        self._keep(asset, asset.call(self._session.project, self._value))
+
+    def _value(self, name: str) -> Any:
+        return self._session if name == "session" else self._result(name).value
 
     def _keep(self, asset: Asset, value: Any) -> None:
         basis = self._basis(asset)
         if content := content_fingerprint(value):
             basis[f"the figures in {asset.name}"] = content
         self.in_memory[asset.name] = result = Result(value, basis)
-        if asset.stored and not self._session.rebuilds:
+        if self._is_stored(asset) and not self._session.rebuilds:
             self._store.save(asset.name, result)

@@ -1,6 +1,6 @@
 """Runs the job once, in this process."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from datetime import date
 from uuid import uuid4
@@ -8,6 +8,7 @@ from uuid import uuid4
 import dagster as dg
 
 from mmm_pipeline.config import Project
+from mmm_pipeline.errors import Notify
 from mmm_pipeline.operations.repair import mend_run
 from mmm_pipeline.refit import Outcome, Session, open_session
 from mmm_pipeline.refit.reading import AnchorLedger, WeeklyPanel
@@ -30,9 +31,7 @@ from .resources import run_tags
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 
-def refit(
-    project: Project, as_of: date | None = None, notify: Callable[[str], None] | None = None
-) -> Outcome:
+def refit(project: Project, as_of: date | None = None, notify: Notify | None = None) -> Outcome:
     """Run a whole refit, and leave Dagster's history out of it."""
     with open_session(project, as_of, notify) as session:
         return execute(session)
@@ -79,7 +78,7 @@ def execute(
     return outcome
 
 
-def rebuild(project: Project, original: StoredRun, notify: Callable[[str], None]) -> Outcome:
+def rebuild(project: Project, original: StoredRun, notify: Notify) -> Outcome:
     """Fit a past run again from its stored settings, panel and anchors. No data file is read."""
     with project_lock(project, notify):
         mend_run(project, original, notify, pages=False)

@@ -7,8 +7,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from mmm_pipeline.config import Settings
-from mmm_pipeline.refit import Session
+from mmm_pipeline.config import Project, Settings
 from mmm_pipeline.refit.basis import MODEL, OTHER
 from mmm_pipeline.refit.reading import AnchorLedger, WeeklyPanel
 from mmm_pipeline.results import Findings
@@ -30,27 +29,27 @@ def prior_predictive(
 
 
 @asset("models", reads=(MODEL,))
-def naive_model(session: Session, weekly_panel: WeeklyPanel) -> Fit:
+def naive_model(project: Project, weekly_panel: WeeklyPanel) -> Fit:
     """The model without anchors or bias terms: what a usual MMM would say."""
     from mmm_pipeline.model import fit_model
 
-    return fit_model(weekly_panel.panel, session.project.settings.model, calibrated=False)
+    return fit_model(weekly_panel.panel, project.settings.model, calibrated=False)
 
 
 @asset("models", reads=(MODEL,), after=("prior_predictive",))
-def calibrated_model(session: Session, weekly_panel: WeeklyPanel, anchor_ledger: AnchorLedger) -> Fit:
+def calibrated_model(project: Project, weekly_panel: WeeklyPanel, anchor_ledger: AnchorLedger) -> Fit:
     """The model that replays every live anchor, with bias terms so that history cannot outvote them."""
     from mmm_pipeline.model import fit_model
 
-    return fit_model(weekly_panel.panel, session.project.settings.model, anchor_ledger.live, calibrated=True)
+    return fit_model(weekly_panel.panel, project.settings.model, anchor_ledger.live, calibrated=True)
 
 
 @asset("decisions", reads=(OTHER,))
-def roas(session: Session, naive_model: Fit, calibrated_model: Fit) -> Findings:
+def roas(project: Project, naive_model: Fit, calibrated_model: Fit) -> Findings:
     """ROAS, marginal ROAS and contribution of each channel under both models, with intervals."""
     from mmm_pipeline.refit.returns import roas_findings
 
-    return roas_findings(naive_model, calibrated_model, session.project.settings)
+    return roas_findings(naive_model, calibrated_model, project.settings)
 
 
 @asset("decisions")
@@ -71,11 +70,9 @@ def scenarios(calibrated_model: Fit, run_settings: Settings) -> Findings:
 
 @asset("decisions")
 def next_experiment(
-    session: Session, calibrated_model: Fit, anchor_ledger: AnchorLedger, run_settings: Settings
+    project: Project, calibrated_model: Fit, anchor_ledger: AnchorLedger, run_settings: Settings
 ) -> Findings:
     """Which channel to test next, with a design for the test."""
     from mmm_pipeline.experiments import next_experiment_findings
 
-    return next_experiment_findings(
-        calibrated_model, run_settings, session.project.folder, anchor_ledger.table
-    )
+    return next_experiment_findings(calibrated_model, run_settings, project.folder, anchor_ledger.table)

@@ -46,7 +46,7 @@ def session_resource(lineage: Lineage, hosted: bool) -> dg.ResourceDefinition:
             try:
                 project, day = load_or_alert(lineage.folder, warn, run_id), _day(context.resource_config)
                 session = stack.enter_context(
-                    open_session(project, day, warn, run_id=run_id, whole_refit=hosted)
+                    open_session(project, day, warn, run_id=run_id, one_process=hosted)
                 )
             except InputError as error:
                 # Dagster would take a failure outside any step for a crash.

@@ -64,7 +64,7 @@ def _definition(asset: Asset, assets: dict[str, Asset], lineage: Lineage, code: 
         if session.on_step:
             session.on_step(asset.name)
         with reported(session):
-            value = asset.call(session, values)
+            value = asset.call(session.project, lambda name: session if name == "session" else values[name])
         yield from _results(context, session, asset, value, names)
 
     return step

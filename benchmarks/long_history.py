@@ -18,7 +18,7 @@ from .deployment import MMM, Company, isolate
 RUNS = 520
 _TICKS = """
 import sys, pathlib, dagster as dg
-from mmm_assets.factory import build_definitions
+from mmm_assets import build_definitions
 definitions = build_definitions(pathlib.Path(sys.argv[1]))
 with dg.DagsterInstance.ephemeral() as instance:
     for _ in range(100):

@@ -1,60 +1,47 @@
-"""The refit as one Python call, with no Dagster, no MLflow and no output files."""
+"""The refit as one Python call. It computes the weekly run's own assets, with no Dagster, MLflow or files."""
 
-from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
+from mmm_assets import evidence, models
 
-from .analysis.audit import audit_findings
 from .analysis.gate import convergence_check
-from .analysis.plan import plan_findings
-from .analysis.priors import prior_findings
-from .analysis.roas import geo_roas_table, roas_table
-from .analysis.validation import validation_findings
-from .config import Settings, load_project
+from .analysis.roas import geo_roas_table
+from .config import load_project
 from .inputs import Inputs, read_inputs, settings_to_fit
-from .model import Fit, fit_model
+from .model import Fit
+from .refit.reading import WeeklyPanel
 from .results import Findings, checks_table
 
 
-@dataclass(frozen=True, eq=False)
 class Analysis:
     """Both fits and the plan. Anything further is computed when it is first asked for.
 
     No release gate applies here, so look at `checks` before acting on the plan.
     """
 
-    inputs: Inputs
-    settings: Settings
-    naive: Fit
-    calibrated: Fit
-    planning: Findings
+    def __init__(self, inputs: Inputs) -> None:
+        panel = inputs.reading.panel
+        self.inputs, self.settings = inputs, settings_to_fit(inputs.project, panel, inputs.ledger)
+        self.panel, self.anchors, self.notices = panel.to_frame(), inputs.ledger.table, inputs.notices
+        self._values: dict[str, Any] = {
+            "weekly_panel": WeeklyPanel(panel, Findings(), ()),
+            "anchor_ledger": inputs.ledger,
+            "run_settings": self.settings,
+        }
+        self.naive: Fit = self._asset("naive_model")
+        self.calibrated: Fit = self._asset("calibrated_model")
+        self.planning: Findings = self._asset("budget_plan")
+        self.plan: pd.DataFrame = self.planning.tables["plan"]
 
     @property
-    def plan(self) -> pd.DataFrame:
-        return self.planning.tables["plan"]
-
-    @cached_property
     def roas(self) -> pd.DataFrame:
-        counts = self.settings.outcome_kind == "count"
-        return roas_table((self.naive, self.calibrated), self.settings.interval, counts=counts)
+        return self._asset("roas").tables["roas"]
 
-    @cached_property
+    @property
     def geo_roas(self) -> pd.DataFrame:
         return geo_roas_table((self.naive, self.calibrated), self.settings.interval)
-
-    @property
-    def panel(self) -> pd.DataFrame:
-        return self.calibrated.panel.to_frame()
-
-    @property
-    def anchors(self) -> pd.DataFrame:
-        return self.inputs.ledger.table
-
-    @property
-    def notices(self) -> tuple[str, ...]:
-        return self.inputs.notices
 
     @property
     def checks(self) -> pd.DataFrame:
@@ -62,25 +49,27 @@ class Analysis:
         fits = convergence_check(self.calibrated, self.naive)
         return checks_table([*self.inputs.checks, fits, *self.planning.checks])
 
-    @cached_property
+    @property
     def priors(self) -> Findings:
-        return prior_findings(self.calibrated.panel, self.calibrated.anchors, self.settings)
+        return self._asset("prior_predictive")
 
-    @cached_property
+    @property
     def audit(self) -> Findings:
-        return audit_findings(self.calibrated, self.naive, self.settings)
+        return self._asset("anchor_audit")
 
-    @cached_property
+    @property
     def validation(self) -> Findings:
-        return validation_findings(self.calibrated, self.naive, self.settings)
+        return self._asset("validation")
 
-    @cached_property
+    @property
     def next_experiment(self) -> Findings:
-        from .experiments import next_experiment_findings
+        return self._asset("next_experiment")
 
-        return next_experiment_findings(
-            self.calibrated, self.settings, self.inputs.project.folder, self.anchors
-        )
+    def _asset(self, name: str) -> Any:
+        if name not in self._values:
+            asset = getattr(models, name, None) or getattr(evidence, name)
+            self._values[name] = asset.call(self.inputs.project, self._asset)
+        return self._values[name]
 
 
 def analyze(folder: str | Path = ".") -> Analysis:
@@ -88,9 +77,4 @@ def analyze(folder: str | Path = ".") -> Analysis:
 
     Raises InputError, which lists every problem, for bad settings or data.
     """
-    inputs = read_inputs(load_project(folder))
-    panel = inputs.reading.panel
-    settings = settings_to_fit(inputs.project, panel, inputs.ledger)
-    naive = fit_model(panel, settings.model, calibrated=False)
-    calibrated = fit_model(panel, settings.model, inputs.ledger.live, calibrated=True)
-    return Analysis(inputs, settings, naive, calibrated, plan_findings(calibrated, naive, settings))
+    return Analysis(read_inputs(load_project(folder)))

@@ -29,7 +29,7 @@ def test_analyze_writes_nothing_and_needs_neither_dagster_nor_mlflow(project):
 
 def test_further_analyses_come_when_asked_for(project):
     result = mmm_pipeline.analyze(project)
-    assert "audit" not in vars(result)
+    assert "anchor_audit" not in result._values and result.audit is result.audit
     assert list(result.audit.tables["anchor_audit"]["id"]) == [
         anchor.id for anchor in result.calibrated.anchors
     ]

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from ..alerts import KILLED, call_webhook, deliver, watching
 from ..config import Project
 from ..config.portfolio import remember_link
-from ..errors import DamagedFile
+from ..errors import DamagedFile, Notify
 from ..operations import triggers
 from ..operations.repair import mend_published_run, mend_records
 from ..runs import Draft, StoredRun, project_lock, stored_run, stored_runs
@@ -40,6 +40,7 @@ class Session:
     as_of: date | None
     notify: Callable[[str | None], None]
     _stack: ExitStack
+    one_process: bool = True
     rebuilds: StoredRun | None = None
     dagster_run_id: str | None = None
     unattended: bool = False
@@ -70,10 +71,10 @@ class Session:
 def open_session(
     project: Project,
     as_of: date | None = None,
-    notify: Callable[[str], None] | None = None,
+    notify: Notify | None = None,
     *,
     run_id: str | None = None,
-    whole_refit: bool = True,
+    one_process: bool = True,
 ) -> Iterator[Session]:
     """Wait for the project, mend it, and report any failure of the block.
 
@@ -92,12 +93,11 @@ def open_session(
         session = None
         try:
             _tidy_up(project, tell)
-            session = Session(
-                project, Draft.start(project, run_id), _run_before(project, as_of), as_of, tell, stack
-            )
+            draft, previous = Draft.start(project, run_id), _run_before(project, as_of)
+            session = Session(project, draft, previous, as_of, tell, stack, one_process)
             stack.callback(session.draft.discard)
             stack.enter_context(watching(project, session.draft.id))
-            if whole_refit:
+            if one_process:
                 _ = session.tracker  # MLflow's imports then overlap the fits.
             yield session
         except Exception as error:

@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 
 import dagster as dg
 import pytest
-from mmm_assets.factory import build_definitions
+from mmm_assets import build_definitions
 from mmm_assets.launch import execute
 
 from mmm_pipeline.alerts import call_webhook, deliver, load_or_alert, post, watching

@@ -108,6 +108,7 @@ def test_bases_combine_exactly_if_no_part_has_two_fingerprints(bases):
 @pytest.mark.parametrize("how", ["garble", "delete"])
 def test_a_damaged_result_is_made_again_and_gives_the_same_answer(company, instance, how):
     store = company.project.state / "assets"
+    assert not list(store.glob("*/source_*")) and materialize(company, instance, "source/sales").success
     for pattern in (
         "source_sales/*/value.pickle",
         "raw_data/*/SHA256SUMS",

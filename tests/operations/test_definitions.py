@@ -9,11 +9,10 @@ import dagster as dg
 import pandas as pd
 import pytest
 import yaml
-from mmm_assets import automation
+from mmm_assets import automation, build_definitions
 from mmm_assets.deploy import crashes
 from mmm_assets.deploy import instance as storage
 from mmm_assets.deploy.crashes import fail_dead_runs, mark_alive
-from mmm_assets.factory import build_definitions
 
 from mmm_pipeline.errors import InputError
 from mmm_pipeline.ingest import READINESS_CHECKS
@@ -199,8 +198,11 @@ def test_the_schedule_takes_its_time_from_the_settings_and_runs_by_default(compa
         _ = company.configure(schedule={"timezone": "Mars"}).project
 
 
-def test_a_tick_with_unchanged_inputs_is_skipped_and_reports_late_data(company, instance):
-    skipped = tick(company, instance)
+def test_a_tick_with_unchanged_inputs_is_skipped_and_reports_late_data(company, instance, webhook):
+    company.configure(gate={"webhook": webhook.url})
+    skipped, _ = tick(company, instance), tick(company, instance)
+    (alert,) = webhook.events
+    assert alert["status"] == "late" and "The data end on 2024-12-01" in alert["text"]
     assert not skipped.run_requests and published_run(company.project).id in skipped.skip_message
     check = dg.AssetCheckKey(key("weekly_panel"), "freshness")
     late = instance.get_latest_asset_check_evaluation_record(check)
