@@ -12,8 +12,8 @@ from pathlib import Path
 
 import psutil
 
-from .cluster import cluster_on
-from .deployment import Company, isolate, wait_for
+from tests.support.cluster import cluster_on
+from tests.support.deployment import Company, isolate, wait_for
 
 WEEKS = 156
 REFITS = 4

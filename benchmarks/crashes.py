@@ -23,8 +23,7 @@ from mmm_assets.deploy.instance import dagster_home
 
 from mmm_pipeline.runs import published_run, stored_runs
 from mmm_pipeline.tracking.store import open_store
-
-from .deployment import QUICK, Company, isolate
+from tests.support.deployment import QUICK, Company, isolate
 
 KILLS = 20
 

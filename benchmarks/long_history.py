@@ -12,8 +12,7 @@ from datetime import timedelta
 from pathlib import Path
 
 from mmm_pipeline.runs import decisions, stored_runs
-
-from .deployment import MMM, Company, isolate
+from tests.support.deployment import MMM, Company, isolate
 
 RUNS = 520
 _TICKS = """

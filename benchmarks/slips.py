@@ -30,8 +30,8 @@ from mmm_pipeline.runs import decisions
 from mmm_pipeline.screening import Context
 from mmm_pipeline.simulate import WORLDS, simulate
 from mmm_pipeline.simulate.project import project_files
+from tests.support.deployment import MMM, isolate
 
-from .deployment import MMM, isolate
 from .planted import plant
 
 RETAILER = Path(__file__).resolve().parents[2] / "shared" / "data" / "mmm_stan" / "data.csv"

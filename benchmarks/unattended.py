@@ -13,8 +13,7 @@ from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from mmm_pipeline.runs import published_run
-
-from .deployment import Company, browser_page, isolate, served, wait_for
+from tests.support.deployment import Company, browser_page, isolate, served, wait_for
 
 ZONE = "Asia/Tokyo"
 

@@ -16,8 +16,7 @@ import pandas as pd
 from mmm_assets.launch import execute_on_record
 
 from mmm_pipeline.refit import open_session
-
-from .deployment import Company, isolate
+from tests.support.deployment import Company, isolate
 
 FIRST_WEEKS, REFITS = 130, 26
 SAMPLING = {"naive_model", "calibrated_model", "anchor_audit", "changes"}

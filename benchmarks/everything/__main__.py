@@ -26,7 +26,7 @@ from pathlib import Path
 import mmm_assets
 
 import mmm_pipeline
-from benchmarks.deployment import isolate
+from tests.support.deployment import isolate
 
 from . import features, growth, targets
 from .measure import MEMORY

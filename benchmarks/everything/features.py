@@ -11,10 +11,10 @@ import pandas as pd
 from mmm_assets.names import LOCATION, Names
 
 from benchmarks import geo_worlds, ingest, plan
-from benchmarks.deployment import MMM, Company, served
 from benchmarks.ingest import in_fresh_process
 from mmm_pipeline.runs import stored_runs
 from mmm_pipeline.simulate import WORLDS, World, simulate
+from tests.support.deployment import MMM, Company, served
 
 from . import calls
 from .measure import Cost, command, empty_caches, print_table, watching

@@ -6,10 +6,10 @@ from dataclasses import replace
 from functools import partial
 
 from benchmarks.audit import many_tests
-from benchmarks.deployment import MMM, Company
 from benchmarks.ingest import in_fresh_process
 from benchmarks.long_history import add_history
 from mmm_pipeline.simulate import WORLDS, simulate
+from tests.support.deployment import MMM, Company
 
 from .measure import Cost, Verdict, command, print_table, watching
 

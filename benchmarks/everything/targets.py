@@ -8,10 +8,10 @@ import pandas as pd
 import yaml
 
 from benchmarks import samplers
-from benchmarks.deployment import MMM, Company
 from benchmarks.ingest import in_fresh_process
 from mmm_pipeline.config.model import ModelSettings
 from mmm_pipeline.simulate import simulate
+from tests.support.deployment import MMM, Company
 
 from .measure import COMPILING, Verdict, command, empty_caches, print_table, watching
 

@@ -13,11 +13,11 @@ from celery import Celery
 from filelock import FileLock
 from mmm_assets.cluster import check_broker
 
-from benchmarks.cluster import PATIENCE, cluster_on
-from benchmarks.deployment import MMM, Company, brands, browser_page, isolate, wait_for
 from mmm_pipeline.config.cluster import broker_url
 from mmm_pipeline.errors import InputError
 from mmm_pipeline.runs import decisions, published_run, stored_runs
+from tests.support.cluster import PATIENCE, cluster_on
+from tests.support.deployment import MMM, Company, brands, browser_page, isolate, wait_for
 
 PROJECTS = 12
 LAB = ["lab", "--worlds", "clean,real", "--businesses", "1", "--tests", "1"]

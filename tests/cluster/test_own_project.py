@@ -12,10 +12,10 @@ import yaml
 from mmm_assets import build_definitions
 from mmm_assets.launch import refit
 
-from benchmarks.deployment import brands, isolate
 from mmm_pipeline.operations.status import status_of
 from mmm_pipeline.runs import published_run
-from tests.operations.mock_server import mock_server
+from tests.support.deployment import brands, isolate
+from tests.support.mock_server import mock_server
 
 MANUAL = Path(__file__).resolve().parents[2] / "docs" / "dagster.md"
 

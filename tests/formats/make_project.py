@@ -9,8 +9,8 @@ import duckdb
 import mlflow
 import pandas as pd
 
-from benchmarks.deployment import Company, isolate
 from mmm_pipeline.model import Fit
+from tests.support.deployment import Company, isolate
 
 MODEL = {"validation": {"origins": 0, "specifications": False}, "sampler": {"draws": 300}}
 

@@ -8,24 +8,16 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks.deployment import QUICK, REAL_SERVERS, Company
 from mmm_pipeline.ledger import history_table
 from mmm_pipeline.operations.status import status_of
 from mmm_pipeline.runs import MODELS, decisions, published_run, stored_runs
 from mmm_pipeline.runs.integrity import damaged_files
 from mmm_pipeline.tracking.addresses import tracking_uri
 from mmm_pipeline.tracking.store import open_store
+from tests.support.deployment import QUICK, Company
 
 HERE = Path(__file__).parent
 THEN = json.loads((HERE / "1a89bce.json").read_bytes())
-
-
-@pytest.fixture(scope="module", autouse=True)
-def own_servers_only():
-    with pytest.MonkeyPatch.context() as patch:
-        for name in REAL_SERVERS:
-            patch.delenv(name, raising=False)
-        yield
 
 
 def unpack(folder):

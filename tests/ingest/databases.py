@@ -12,7 +12,7 @@ from urllib.parse import quote
 import pytest
 import sqlalchemy as sa
 
-from benchmarks.cluster import HOST, free_ports, program
+from tests.support.cluster import HOST, free_ports, program
 
 VARIABLE = "WAREHOUSE_URL"
 

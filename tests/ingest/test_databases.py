@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks.cluster import HOST, free_ports
 from mmm_pipeline.config import Settings
 from mmm_pipeline.errors import InputError
 from mmm_pipeline.ingest import database_sums, read_source, record_load, source_files
 from mmm_pipeline.tables import database, database_rows
 from tests.ingest.databases import VARIABLE, Warehouse, postgres_server
+from tests.support.cluster import HOST, free_ports
 
 SALES = {"file": None, "url_env": VARIABLE, "table": "sales"}
 ADS = {"url_env": VARIABLE, "table": "ads", "date": "day", "channel_column": "platform", "amount": "cost"}

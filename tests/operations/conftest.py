@@ -5,24 +5,16 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 from mmm_assets import launch
 
-from benchmarks.deployment import QUICK, REAL_SERVERS, Company
+from tests.support.deployment import QUICK, Company
 
 
-@pytest.fixture(scope="package", autouse=True)
-def own_servers_only():
-    with pytest.MonkeyPatch.context() as patch:
-        for name in REAL_SERVERS:
-            patch.delenv(name, raising=False)
-        yield
-
-
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def refit():
     """A whole refit, outside Dagster's history."""
     return lambda company, as_of=None: launch.refit(company.project, as_of)
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def unrun(tmp_path_factory):
     """100 weeks of three channels, two of them tested, and four more weeks to come."""
     company = Company.found(tmp_path_factory.mktemp("unrun"), 3, weeks=104, channels=3)
@@ -33,21 +25,26 @@ def unrun(tmp_path_factory):
     return company.export(100, tests).configure(model=QUICK, tracking={"mlflow": False})
 
 
-@pytest.fixture(scope="package")
-def ran_once(unrun, refit, tmp_path_factory):
-    company = unrun.copy_to(tmp_path_factory.mktemp("once") / "project")
-    assert refit(company).action == "published"
-    return company
+@pytest.fixture(scope="session")
+def ran_once(unrun, refit, made_once):
+    def make(folder):
+        company = unrun.copy_to(folder / "project")
+        assert refit(company).action == "published"
+        return company
+
+    return made_once("once", make)
 
 
-@pytest.fixture(scope="package")
-def ran_twice(ran_once, tmp_path_factory):
+@pytest.fixture(scope="session")
+def ran_twice(ran_once, made_once):
     """Two weeks later, through the real command. MLflow is switched on, and catches up with the first run."""
-    company = (
-        ran_once.copy_to(tmp_path_factory.mktemp("twice") / "project").export(102).configure(tracking={})
-    )
-    company.printed, _ = company.mmm("run")
-    return company
+
+    def make(folder):
+        company = ran_once.copy_to(folder / "project").export(102).configure(tracking={})
+        company.printed, _ = company.mmm("run")
+        return company
+
+    return made_once("twice", make)
 
 
 @pytest.fixture

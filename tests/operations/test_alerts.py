@@ -20,7 +20,8 @@ from mmm_pipeline.errors import InputError
 from mmm_pipeline.operations import manual
 from mmm_pipeline.refit import open_session
 from mmm_pipeline.runs import project_lock, published_run
-from tests.operations.mock_server import files_with, mock_server, refusing_place
+from tests.support.mock_server import files_with, mock_server, refusing_place
+from tests.support.ticks import sensor_tick
 
 SECRET = "Zk3secret9Q"
 CHATS = {
@@ -175,8 +176,7 @@ def test_the_sensor_reports_a_run_that_never_started_and_tries_again_after_a_pau
     with dg.DagsterInstance.ephemeral() as instance:
 
         def tick():
-            context = dg.build_sensor_context(instance, definitions=definitions)
-            definitions.resolve_sensor_def("anchor_changes").evaluate_tick(context)
+            sensor_tick(definitions.get_repository_def(), instance)
             return len(receiver.requests)
 
         run = instance.create_run_for_job(definitions.resolve_job_def("refit"))

@@ -23,6 +23,7 @@ from mmm_pipeline.runs import decisions, project_lock, published_run, stored_run
 from mmm_pipeline.tracking import Addresses
 from tests.operations.test_damage import harm
 from tests.operations.test_definitions import QUIET, key
+from tests.support.ticks import sensor_tick
 
 
 @pytest.fixture
@@ -54,9 +55,7 @@ def planned(instance):
 
 
 def tick(company, instance):
-    definitions = build_definitions(company.folder)
-    context = dg.build_sensor_context(instance, definitions=definitions)
-    return definitions.resolve_sensor_def("anchor_changes").evaluate_tick(context)
+    return sensor_tick(build_definitions(company.folder).get_repository_def(), instance)
 
 
 def assert_shows_latest(company, instance):

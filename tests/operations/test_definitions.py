@@ -18,6 +18,7 @@ from mmm_pipeline.errors import InputError
 from mmm_pipeline.ingest import READINESS_CHECKS
 from mmm_pipeline.operations import manual
 from mmm_pipeline.runs import published_run, stored_runs
+from tests.support.ticks import schedule_tick, sensor_tick
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
@@ -36,9 +37,7 @@ def ancestors(graph, name):
 
 
 def tick(company, instance):
-    definitions = build_definitions(company.folder)
-    context = dg.build_schedule_context(instance, repository_def=definitions.get_repository_def())
-    return definitions.resolve_schedule_def("weekly_refit").evaluate_tick(context)
+    return schedule_tick(build_definitions(company.folder).get_repository_def(), instance)
 
 
 @pytest.fixture
@@ -234,9 +233,7 @@ def test_the_sensor_refits_once_for_an_edit_and_only_after_it_has_settled(compan
 
     def requests():
         nonlocal cursor
-        definitions = build_definitions(company.folder)
-        context = dg.build_sensor_context(instance, cursor, definitions=definitions)
-        result = definitions.resolve_sensor_def("anchor_changes").evaluate_tick(context)
+        result = sensor_tick(build_definitions(company.folder).get_repository_def(), instance, cursor)
         cursor = result.cursor
         return len(result.run_requests)
 

@@ -23,7 +23,6 @@ from mmm_assets.launch import execute
 from mmm_assets.names import Names
 from typer.testing import CliRunner
 
-from benchmarks.deployment import Company, wait_for
 from mmm_pipeline.cli.main import app
 from mmm_pipeline.config import load_project
 from mmm_pipeline.config.cluster import on_cluster
@@ -35,6 +34,8 @@ from mmm_pipeline.refit import open_session
 from mmm_pipeline.runs import Draft, decisions
 from mmm_pipeline.tracking.claims import claim_name
 from mmm_pipeline.tracking.store import open_store
+from tests.support.deployment import Company, wait_for
+from tests.support.ticks import sensor_tick
 
 CAFE = "Café [Nord] & Co"
 PREFIX = Names(CAFE).prefix
@@ -141,8 +142,7 @@ def test_dagster_shows_the_summary_and_updates_it_only_when_it_changes(moved):
     overview = Catalogue(moved.folder).find("overview")
 
     def tick(cursor):
-        context = dg.build_sensor_context(instance, cursor, repository_def=overview)
-        return overview.get_sensor_def("project_changes").evaluate_tick(context)
+        return sensor_tick(overview, instance, cursor, "project_changes")
 
     with dg.DagsterInstance.from_config(str(dagster_home(Portfolio(moved.folder)))) as instance:
         first = tick(None)
@@ -162,8 +162,7 @@ def test_a_round_of_more_projects_than_one_tick_takes_still_counts_them_all(tmp_
         (tmp_path / str(number) / "mmm.yaml").touch()
     overview = Catalogue(tmp_path).find("overview")
     with dg.DagsterInstance.ephemeral() as instance:
-        contexts = (dg.build_sensor_context(instance, repository_def=overview) for _ in range(2))
-        first, second = map(overview.get_sensor_def("project_changes").evaluate_tick, contexts)
+        first, second = (sensor_tick(overview, instance, name="project_changes") for _ in range(2))
     assert not first.asset_events and second.asset_events[0].metadata["bad input"].value == 150
 
 

@@ -15,7 +15,6 @@ from mmm_assets.deploy.servers import Server, ServerStopped
 from sqlalchemy import make_url
 from typer.testing import CliRunner
 
-from benchmarks.deployment import wait_for
 from mmm_pipeline.cli.main import app
 from mmm_pipeline.config import load_project
 from mmm_pipeline.config.cluster import BROKER, DAGSTER, POSTGRES, on_cluster
@@ -27,7 +26,8 @@ from mmm_pipeline.tracking.addresses import chosen_tracking_uri
 from mmm_pipeline.tracking.outbox import waiting
 from mmm_pipeline.tracking.process import Request
 from mmm_pipeline.tracking.study import log_study
-from tests.operations.mock_server import files_with, mock_server, refusing_place
+from tests.support.deployment import wait_for
+from tests.support.mock_server import files_with, mock_server, refusing_place
 
 PARTS = ("Zk3a", "Qw9b", "Xv7c", "Jm5d")
 PASSWORD = "{}/{}@{}#{}".format(*PARTS)

@@ -6,12 +6,12 @@ import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
-from benchmarks.deployment import QUICK, Company
 from mmm_pipeline.cli.commands.demo import SEED, TESTS
 from mmm_pipeline.cli.main import app
 from mmm_pipeline.operations import manual
 from mmm_pipeline.runs import decisions, published_run
 from mmm_pipeline.simulate import simulate
+from tests.support.deployment import QUICK, Company
 
 # A slip can keep a fit from converging, and the cause must come first all the same.
 SETTINGS = {"model": QUICK | {"sampler": {"draws": 600, "retries": 0}}, "tracking": {"mlflow": False}}

@@ -7,10 +7,10 @@ import psutil
 import pytest
 import requests
 
-from benchmarks.deployment import browser_page, served, wait_for
 from mmm_pipeline.runs import published_run
 from mmm_pipeline.tracking.store import open_store
-from tests.operations.mock_server import files_with
+from tests.support.deployment import browser_page, served, wait_for
+from tests.support.mock_server import files_with
 
 pytestmark = pytest.mark.skipif(
     not (shutil.which("chromium") and shutil.which("caddy")), reason="chromium or caddy is not installed"

@@ -19,12 +19,11 @@ import psutil
 import requests
 
 from mmm_pipeline.tracking.addresses import QUIET
-
-from .deployment import MMM, Served, wait_for
+from tests.support.deployment import MMM, Served, wait_for
 
 HOST = "127.0.0.1"
 PATIENCE = 600
-DOCS = Path(__file__).resolve().parents[1] / "docs" / "cluster.md"
+DOCS = Path(__file__).resolve().parents[2] / "docs" / "cluster.md"
 USUAL_PORTS = (5432, 6379, 3000, 5000, 3443, 5443)
 
 
