@@ -21,8 +21,9 @@ class Asset:
     checks, verdicts: the names of its asset checks, and the function that gives their results.
     stored: False for a value that is quick to work out, and is never taken from an earlier run.
     bulky: True for a value that costs as much to store as to read again. It is stored only for other processes.
-    path, upstream: for a source or a readout, the parts of its key, and the key of someone else's asset above it.
-    families: for a parameter that takes all sources or all readouts, the name of the asset for each one.
+    key, path: for a source, a readout or a challenger, its name in mmm.yaml and the parts of its Dagster key.
+    upstream: the key of someone else's asset above it.
+    families: for a parameter that takes all sources, readouts or challengers, the name of the asset for each one.
     """
 
     compute: Callable[..., Any]
@@ -35,6 +36,7 @@ class Asset:
     verdicts: Callable[[Session, Any], Iterable[Check]] = lambda session, value: ()
     stored: bool = True
     bulky: bool = False
+    key: str = ""
     path: tuple[str, ...] = ()
     upstream: str | None = None
     families: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
@@ -46,7 +48,9 @@ class Asset:
     @property
     def inputs(self) -> list[str]:
         """The names of the assets whose values it takes."""
-        single = [name for name in self.parameters if name not in ("project", "session", *self.families)]
+        single = [
+            name for name in self.parameters if name not in ("project", "key", "session", *self.families)
+        ]
         return [*single, *(name for family in self.families.values() for name in family.values())]
 
     def call(self, project: Project, value_of: Callable[[str], Any]) -> Any:
@@ -55,7 +59,7 @@ class Asset:
         def argument(name: str) -> Any:
             if name in self.families:
                 return {key: value_of(member) for key, member in self.families[name].items()}
-            return project if name == "project" else value_of(name)
+            return {"project": project, "key": self.key}.get(name) or value_of(name)
 
         return self.compute(*map(argument, self.parameters))
 

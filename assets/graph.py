@@ -1,34 +1,36 @@
 """One project's assets, by name, in the order in which a run takes them."""
 
-import inspect
 from dataclasses import replace
 
 from mmm_pipeline.operations.triggers import short_hash
 
-from . import data, evidence, models, release
+from . import challengers, data, evidence, models, release
 from .declare import Asset
 from .lineage import Lineage
 
 
 def project_assets(lineage: Lineage) -> dict[str, Asset]:
     """Whatever can refuse the input comes before the fits."""
-    sources = {
-        key: _one(data.source, key, key.replace(" ", "_"), key.replace(" ", "_"), upstream)
+    sources = [
+        _one(data.source, key, key.replace(" ", "_"), key.replace(" ", "_"), upstream)
         for key, upstream in lineage.sources
-    }
+    ]
     kinds = {False: data.readout, True: replace(data.design_readout, name=data.readout.name)}
     tests = {node.test: kinds[node.designed] for node in lineage.anchors if node.test}
-    readouts = {test: _one(kind, test, short_hash(test)[:8], test) for test, kind in tests.items()}
+    readouts = [_one(kind, test, short_hash(test)[:8], test) for test, kind in tests.items()]
+    rivals = [_one(challengers.challenger, name, name, name) for name in lineage.challengers]
     assets = [
-        *sources.values(),
-        replace(data.raw_data, families={"sources": {key: each.name for key, each in sources.items()}}),
+        *sources,
+        _taking(data.raw_data, "sources", sources),
         data.weekly_panel,
-        *readouts.values(),
-        replace(
-            data.anchor_ledger, families={"readouts": {key: each.name for key, each in readouts.items()}}
-        ),
+        *readouts,
+        _taking(data.anchor_ledger, "readouts", readouts),
         data.run_settings,
-        *(each for module in (models, evidence, release) for each in vars(module).values()),
+        *vars(models).values(),
+        *vars(evidence).values(),
+        *rivals,
+        _taking(challengers.model_comparison, "challengers", rivals),
+        *vars(release).values(),
     ]
     return {each.name: each for each in assets if isinstance(each, Asset)}
 
@@ -43,12 +45,9 @@ def below(assets: dict[str, Asset], name: str) -> set[str]:
 
 
 def _one(family: Asset, key: str, suffix: str, last_part: str, upstream: str | None = None) -> Asset:
-    def compute(**inputs: object) -> object:
-        return family.compute(key=key, **inputs)
-
-    parameters = inspect.signature(family.compute).parameters
-    signature = inspect.Signature([each for name, each in parameters.items() if name != "key"])
-    compute.__signature__ = signature  # type: ignore[attr-defined]
-    compute.__doc__ = family.compute.__doc__
     name, path = f"{family.name}_{suffix}", (family.name, last_part)
-    return replace(family, compute=compute, name=name, path=path, upstream=upstream)
+    return replace(family, name=name, key=key, path=path, upstream=upstream)
+
+
+def _taking(asset: Asset, parameter: str, members: list[Asset]) -> Asset:
+    return replace(asset, families={parameter: {member.key: member.name for member in members}})

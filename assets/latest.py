@@ -14,7 +14,7 @@ import dagster as dg
 from mmm_pipeline.config import Project
 from mmm_pipeline.operations.derived import logged_as_published
 from mmm_pipeline.operations.triggers import short_hash
-from mmm_pipeline.runs import Decision, StoredRun, decisions, published_run, stored_run
+from mmm_pipeline.runs import MODELS, Decision, StoredRun, decisions, published_run, stored_run
 from mmm_pipeline.runs.releases import PUBLISHING
 from mmm_pipeline.runs.standing import standings
 from mmm_pipeline.tracking import Addresses
@@ -132,9 +132,9 @@ def _mlflow_links(project: Project, run: StoredRun) -> dict[str, str]:
     if not project.settings.tracking.mlflow or (logged := logged_as_published(project)) is None:
         return {}
     runs, experiment = logged.runs[run.id], logged.experiment_id
-    pages = {model: f"experiments/{experiment}/runs/{run_id}" for model, run_id in runs.items()}
-    both = json.dumps(list(runs.values()), separators=(",", ":"))
-    pages["side by side"] = f'compare-runs?runs={both}&experiments=["{experiment}"]'
+    pages = {model: f"experiments/{experiment}/runs/{runs[model]}" for model in MODELS}
+    every = json.dumps(list(runs.values()), separators=(",", ":"))
+    pages["side by side"] = f'compare-runs?runs={every}&experiments=["{experiment}"]'
     pages["ROAS of every run"] = runs_page(project)
     pages["open the report"] = f"{pages['calibrated']}/artifacts/report.html"
     if logged.champion_version:

@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from pathlib import Path
 from typing import Any, Self
@@ -51,6 +51,7 @@ class Lineage:
     schedule: ScheduleSettings = field(default_factory=ScheduleSettings)
     sources: tuple[tuple[str, str | None], ...] = ()
     anchors: tuple[AnchorNode, ...] = ()
+    challengers: tuple[str, ...] = ()
     problem: str = ""
 
     @classmethod
@@ -63,9 +64,7 @@ class Lineage:
         known = cls(folder, names)
         with suppress(Exception):
             known = cls._of(Project(folder, StoredRun(folder / "out" / "latest").settings()), folder, names)
-        return cls(
-            folder, names, _typed_schedule(folder) or known.schedule, known.sources, known.anchors, problem
-        )
+        return replace(known, schedule=_typed_schedule(folder) or known.schedule, problem=problem)
 
     @classmethod
     def _of(cls, project: Project, folder: Path, names: Names) -> Self:
@@ -79,7 +78,8 @@ class Lineage:
         except InputError as error:
             problem = str(error)
         sources = tuple((key, source.asset) for key, source in settings.sources.items())
-        return cls(folder, names, settings.schedule, sources, tuple(anchors.values()), problem)
+        nodes, challengers = tuple(anchors.values()), tuple(settings.challengers)
+        return cls(folder, names, settings.schedule, sources, nodes, challengers, problem)
 
     @property
     def live_version(self) -> str:

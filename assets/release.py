@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from mmm_pipeline.config import Settings
 from mmm_pipeline.refit import Outcome, Session, release
-from mmm_pipeline.refit.basis import ANCHORS, PUBLISHED, SETTINGS
+from mmm_pipeline.refit.basis import ANCHORS, CHALLENGERS, PUBLISHED, SETTINGS
 from mmm_pipeline.refit.reading import AnchorLedger, WeeklyPanel
 from mmm_pipeline.refit.release import Report, Results
 from mmm_pipeline.results import Findings
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 GROUP = "release"
 # A run is stored and published only if nothing that it was made from has changed.
-_ALL = (*SETTINGS, ANCHORS, PUBLISHED)
+_ALL = (*SETTINGS, CHALLENGERS, ANCHORS, PUBLISHED)
 
 
 @asset(GROUP, reads=_ALL)
@@ -39,6 +39,7 @@ def checks(
     next_experiment: Findings,
     anchor_audit: Findings,
     validation: Findings,
+    model_comparison: Findings,
     changes: Findings,
     track_record: Findings,
 ) -> Results:
@@ -50,7 +51,7 @@ def checks(
     decisions = roas, budget_plan, scenarios, next_experiment
     return release.judge(
         [weekly_panel.findings, anchor_ledger.findings, suspect_inputs],
-        [prior_predictive, *decisions, anchor_audit, validation, changes, track_record],
+        [prior_predictive, *decisions, anchor_audit, validation, model_comparison, changes, track_record],
         Findings(checks=(convergence, baseline)),
         [*weekly_panel.notices, *anchor_ledger.notices],
     )

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from mmm_assets import evidence, models
+from mmm_assets import challengers, evidence, models
 
 from .analysis.gate import convergence_check
 from .analysis.roas import geo_roas_table
@@ -29,6 +29,7 @@ class Analysis:
             "weekly_panel": WeeklyPanel(panel, Findings(), ()),
             "anchor_ledger": inputs.ledger,
             "run_settings": self.settings,
+            "challengers": {},
         }
         self.naive: Fit = self._asset("naive_model")
         self.calibrated: Fit = self._asset("calibrated_model")
@@ -65,9 +66,13 @@ class Analysis:
     def next_experiment(self) -> Findings:
         return self._asset("next_experiment")
 
+    @property
+    def comparison(self) -> Findings:
+        return self._asset("model_comparison")
+
     def _asset(self, name: str) -> Any:
         if name not in self._values:
-            asset = getattr(models, name, None) or getattr(evidence, name)
+            asset = (vars(models) | vars(evidence) | vars(challengers))[name]
             self._values[name] = asset.call(self.inputs.project, self._asset)
         return self._values[name]
 

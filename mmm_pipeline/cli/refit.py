@@ -120,6 +120,8 @@ def print_results(run: "StoredRun") -> None:
     columns = ["model", "channel", "spend", measure, f"{measure}_low", f"{measure}_high", "marginal_roas"]
     print_table(roas[columns], measure.upper())
     print_table(run.table("plan")[["channel", "current_spend", "planned_spend"]], "Plan")
+    if "challengers" in run.table_names:
+        print_table(run.table("challengers").astype({"anchors_used": "Int64"}), "Challengers")
 
 
 def finish(outcome: "Outcome") -> None:

@@ -9,6 +9,7 @@ from pydantic import Field, ValidationInfo, field_validator
 
 from ..errors import InputError
 from .base import Section
+from .challengers import Challengers
 from .date_ranges import DayOrRange
 from .document import Document, read_document
 from .experiments import ExperimentSettings
@@ -39,6 +40,7 @@ class Settings(Section):
     margin: float | None = Field(None, gt=0)
     interval: float = Field(0.9, gt=0, lt=1)
     model: ModelSettings = ModelSettings()
+    challengers: Challengers = Field(default_factory=dict)
     plan: PlanSettings = PlanSettings()
     experiments: ExperimentSettings = ExperimentSettings()
     schedule: ScheduleSettings = ScheduleSettings()

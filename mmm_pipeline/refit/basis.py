@@ -11,6 +11,7 @@ type Basis = dict[str, str]
 DATA = "the settings that read the data"
 MODEL = "the model's settings"
 PLAN = "the plan's settings"
+CHALLENGERS = "the challengers' settings"
 OTHER = "other settings in mmm.yaml"
 ANCHORS = "the anchors"
 PUBLISHED = "the published run"
@@ -26,11 +27,14 @@ class MixedInputs(Exception):
 def present_basis(session: Session) -> Basis:
     """Return the fingerprints of the project as it is now. The data get theirs when they are read."""
     settings = session.project.settings
-    data = settings.model_dump_json(exclude={"model", "plan", "schedule", "tracking", *_OTHER_KEYS})
+    data = settings.model_dump_json(
+        exclude={"model", "challengers", "plan", "schedule", "tracking", *_OTHER_KEYS}
+    )
     return {
         DATA: short_hash(data, session.as_of, version("mmm-pipeline")),
         MODEL: short_hash(settings.model.model_dump_json()),
         PLAN: short_hash(settings.plan.model_dump_json(), plan_file_stamps(session.project)),
+        CHALLENGERS: short_hash(settings.model_dump_json(include={"challengers"})),
         OTHER: short_hash(settings.model_dump_json(include=_OTHER_KEYS)),
         ANCHORS: session.ledger_fingerprint,
         PUBLISHED: session.previous.id if session.previous else "",

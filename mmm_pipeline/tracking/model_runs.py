@@ -1,4 +1,4 @@
-"""The two MLflow runs of a refit, one for each model."""
+"""The MLflow runs of a refit: one for each of its two models, and for each challenger."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,19 +27,18 @@ class ModelRuns:
         """Return the run of each model, up to date. One that is missing or was left unfinished is logged."""
         models = {}
         for found in self.client.search_runs([self.experiment], f"tags.refit = '{run.id}'"):
-            if found.info.status == "FINISHED":
+            if found.info.status != "RUNNING":
                 models[found.data.tags["model"]] = found
             else:
                 self.client.delete_run(found.info.run_id)
-        for model in MODELS:
+        for model in (*MODELS, *content.challengers(run)):
             logged = models.get(model) or self._log(run, model)
             # The published run is never pruned. If it has lost its posterior, MLflow's copy must stay.
-            is_pruned = not (is_latest or run.posterior(model).exists())
+            is_pruned = model not in MODELS or not (is_latest or run.posterior(model).exists())
             self._update_artifacts(run, model, logged, is_pruned)
             tags = content.standing_tags(run, standing, logged.data.tags, self.addresses)
-            tags |= {"posterior": "pruned" if is_pruned else "kept"} | (
-                {"latest": "true"} if is_latest else {}
-            )
+            tags |= {"posterior": "pruned" if is_pruned else "kept"} if model in MODELS else {}
+            tags |= {"latest": "true"} if is_latest else {}
             if changed := [RunTag(*tag) for tag in tags.items() - logged.data.tags.items()]:
                 self.client.log_batch(logged.info.run_id, tags=changed)
             if model == "calibrated" and run.record.failed_checks and (run.folder / "report.html").exists():
@@ -59,7 +58,7 @@ class ModelRuns:
         )
         self.client.log_inputs(logged.info.run_id, content.datasets(run, model))
         self._log_artifacts(run, model, logged.info.run_id)
-        self.client.set_terminated(logged.info.run_id, end_time=moment)
+        self.client.set_terminated(logged.info.run_id, "FAILED" if "error" in tags else "FINISHED", moment)
         return logged
 
     def _update_artifacts(self, run: StoredRun, model: str, logged: Run, is_pruned: bool) -> None:
