@@ -12,7 +12,7 @@ from numpy.random import Generator
 from ..anchors import Anchor
 from ..panel import NATIONAL, Floats, Panel
 from .demand import RAMP_WEEKS, draw_demand, draw_spend, hidden_behind, wander
-from .market import Market, draw_channel
+from .market import Funnel, Market, change_of, draw_channel, draw_funnel
 from .worlds import WORLDS, World
 
 PLAN_WEEKS = 13
@@ -32,6 +32,7 @@ class Business:
     margin: float
     market: Market
     spend: Floats
+    funnel: Funnel | None = None
 
     @property
     def history(self) -> slice:
@@ -46,6 +47,16 @@ class Business:
     @property
     def roas(self) -> Floats:
         return self.geo_contribution.sum(axis=0) / self.spend[self.history].sum(axis=(0, 1))
+
+    @property
+    def total_roas(self) -> Floats:
+        """With what each channel causes through another."""
+        return self._roas_in(self.history, through_others=True)
+
+    @property
+    def latest_roas(self) -> Floats:
+        """In the latest quarter. It is NaN for a channel that was dark."""
+        return self._roas_in(slice(self.history.stop - PLAN_WEEKS, self.history.stop), through_others=False)
 
     @property
     def current_plan(self) -> Floats:
@@ -78,6 +89,8 @@ class Business:
         start = RAMP_WEEKS + first_week
         arms = np.array([self.spend, self.spend])
         arms[:, start : start + world.test_weeks, :, index] *= np.array([high, low])[:, None, None]
+        money = float((arms[0] - arms[1]).sum())
+        arms = np.array([self._set_off(arm) for arm in arms])
         lift = float((self.market.sales(arms[0]) - self.market.sales(arms[1]))[start : start + read].sum())
         day = weeks[first_week].date()
         return Anchor(
@@ -91,7 +104,7 @@ class Business:
             read_until=day + timedelta(weeks=read, days=-1),
             spend_low=low,
             spend_high=high,
-            spend=float((arms[0] - arms[1]).sum()),
+            spend=money,
         )
 
     @cached_property
@@ -101,7 +114,23 @@ class Business:
     def _sales_under(self, multiples: Floats) -> float:
         spend, start = self.spend.copy(), self.history.stop
         spend[start : start + PLAN_WEEKS] = self.current_plan * multiples
+        if funnel := self.funnel:
+            # The current plan takes all the demand that there is. Money for more than that buys nothing.
+            usual = self.spend.copy()
+            usual[start : start + PLAN_WEEKS] = self.current_plan
+            most = usual[..., funnel.lower] * funnel.demand(spend) / funnel.demand(usual)
+            spend[..., funnel.lower] = np.minimum(spend[..., funnel.lower], most)
         return float(self.market.sales(spend)[start:].sum())
+
+    def _set_off(self, spend: Floats) -> Floats:
+        return self.funnel.set_off(spend, self.spend) if self.funnel else spend
+
+    def _roas_in(self, weeks: slice, through_others: bool) -> Floats:
+        without = [self.spend * keep for keep in 1 - np.eye(self.spend.shape[-1])]
+        sales = [self.market.sales(self._set_off(each) if through_others else each) for each in without]
+        spend = self.spend[weeks].sum(axis=(0, 1))
+        lost = (self.market.sales(self.spend) - sales)[:, weeks].sum(axis=(1, 2))
+        return lost / np.where(spend > 0, spend, np.nan)
 
 
 def simulate(world: str | World, seed: int, *, spend_of: Panel | None = None) -> Business:
@@ -137,35 +166,55 @@ def simulate(world: str | World, seed: int, *, spend_of: Panel | None = None) ->
         sizes = np.nanmean(spend_of.outcome, axis=0)
         spend = np.pad(own, [(RAMP_WEEKS, AHEAD_WEEKS), (0, 0), (0, 0)], mode="symmetric")
         demand = replace(demand, hidden=hidden_behind(rng, world, spend))
+    largest, *others = np.argsort(-spend[history].sum(axis=(0, 1))).tolist()
+    funnel = draw_funnel(rng, world, spend, sizes, largest, others[0]) if world.funnel[1] and others else None
+    if funnel:
+        spend[..., funnel.lower] = funnel.demand(spend)
     # After the history, spend goes on at the last quarter's mean.
     spend[history.stop :] = spend[history][-PLAN_WEEKS:].mean(axis=0)
 
     margin = rng.uniform(0.1, 0.8)
     contribution = _draw_payback(rng, world) / margin * spend[history].sum(axis=(0, 1))
+    if world.weekly_orders:
+        contribution *= world.weekly_orders * world.weeks * np.mean(world.media_share) / contribution.sum()
     base = np.exp((demand.known + demand.trend + demand.hidden.sum(axis=1))[:, None] + local) * sizes
-    media_share = rng.uniform(0.1, 0.45)
+    media_share = rng.uniform(*world.media_share)
     base *= contribution.sum() * (1 - media_share) / media_share / base[history].sum()
-    channels = tuple(draw_channel(rng, world, spend[..., i], sizes) for i in range(world.channels))
+    channels = [draw_channel(rng, world, spend[..., i], sizes) for i in range(world.channels)]
+    if world.jump != 1 or world.fade != 1:
+        changed = channels[largest].strength * change_of(rng, world, len(weeks))
+        channels[largest] = replace(channels[largest], strength=changed)
     reach = np.broadcast_to(base.mean(axis=0), base.shape) if world.additive else base
-    market = Market(base, reach, channels, world.synergy).scaled_to(spend, contribution, history)
+    market = Market(base, reach, tuple(channels), world.synergy).scaled_to(spend, contribution, history)
 
     def recorded(values: Floats, noise: float = RECORDING_NOISE) -> Floats:
         return values[history] * np.exp(noise * rng.standard_normal(values[history].shape) - noise**2 / 2)
 
+    sales = recorded(market.sales(spend), world.noise)
+    if world.weekly_orders:
+        sales = rng.poisson(sales).astype(float)
+    if world.odd_weeks:
+        odd = rng.choice(world.weeks, world.odd_weeks, replace=False)
+        sales[odd] *= rng.choice([0.5, 2.0], (world.odd_weeks, 1))
+    if world.commission and spend_of is None:
+        spend[history, :, -1] = world.commission * sales
     panel = Panel(
         weeks=weeks[history],
         channels=tuple(names),
-        outcome=recorded(market.sales(spend)),
+        outcome=sales,
         spend=recorded(spend) if spend_of is None else spend[history],
         geos=tuple(geos),
         controls=("price", "promotion"),
         control_values=np.repeat(demand.controls[history, None], world.geos, axis=1),
     )
-    return Business(world, key, panel, margin, market, spend)
+    return Business(world, key, panel, margin, market, spend, funnel)
 
 
 def _draw_payback(rng: Generator, world: World) -> Floats:
     low, high = np.log(world.payback)
     if world.spread_payback:
         return np.exp(rng.permutation(np.linspace(low, high, world.channels)))
-    return np.exp(rng.uniform(low, high, world.channels))
+    payback = np.exp(rng.uniform(low, high, world.channels))
+    payback[0] *= world.dominance
+    payback[world.channels - world.useless - bool(world.commission) :] *= 0.01
+    return payback

@@ -10,6 +10,8 @@ from .demand import RAMP_WEEKS
 from .worlds import World
 
 CURVES = ("exponential", "logarithmic", "power", "s-shaped")
+JUMP_WEEKS_AGO = 45
+FADE_WEEKS = 78
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +38,26 @@ class Channel:
 
 
 @dataclass(frozen=True, eq=False)
+class Funnel:
+    """One channel makes people look for the brand, and another is paid for each of those who do."""
+
+    upper: int
+    lower: int
+    interest: Channel  # whose lift is the lower channel's spend that the upper one creates
+    own: Floats  # (week, geo): the lower channel's spend without the upper one
+
+    def demand(self, spend: Floats) -> Floats:
+        """(week, geo): the most that the lower channel can spend."""
+        return self.own + self.interest.lift(spend[..., self.upper])
+
+    def set_off(self, changed: Floats, usual: Floats) -> Floats:
+        """The spend that really runs, when the lower channel takes the same share of its demand as was asked."""
+        run = changed.copy()
+        run[..., self.lower] *= self.demand(changed) / self.demand(usual)
+        return run
+
+
+@dataclass(frozen=True, eq=False)
 class Market:
     demand: Floats  # (week, geo): sales with no media
     reach: Floats  # (week, geo): the sales that a lift is a share of
@@ -56,6 +78,26 @@ class Market:
             unit = (self.reach * channel.lift(spend[..., i]))[weeks].sum()
             channels.append(replace(channel, strength=channel.strength * contribution[i] / unit))
         return replace(self, channels=tuple(channels))
+
+
+def draw_funnel(
+    rng: Generator, world: World, spend: Floats, geo_sizes: Floats, upper: int, lower: int
+) -> Funnel:
+    """The lower channel is always on, and spends as much in all as it did."""
+    share, mean = rng.uniform(*world.funnel), spend[..., lower].mean(axis=0)
+    interest = draw_channel(rng, replace(world, drift_sd=0.0), spend[..., upper], geo_sizes)
+    strength = interest.strength * share * mean / interest.lift(spend[..., upper]).mean(axis=0)
+    own = np.where(spend[..., lower] > 0, spend[..., lower], mean)
+    return Funnel(
+        upper, lower, replace(interest, strength=strength), own * (1 - share) * mean / own.mean(axis=0)
+    )
+
+
+def change_of(rng: Generator, world: World, weeks: int) -> Floats:
+    """(week, 1): the factor on the largest channel's effect."""
+    left = RAMP_WEEKS + world.weeks - np.arange(weeks)
+    jumped = world.jump ** (rng.choice([-1.0, 1.0]) * (left <= JUMP_WEEKS_AGO))
+    return (jumped / world.fade ** np.clip(1 - left / FADE_WEEKS, 0, 1))[:, None]
 
 
 def draw_channel(rng: Generator, world: World, spend: Floats, geo_sizes: Floats) -> Channel:

@@ -30,6 +30,18 @@ class World:
     regime_change: bool = False
     test_weeks: int = 4
     cooldown_weeks: int = 4
+    media_share: Range = (0.1, 0.45)  # of sales
+    dominance: float = 1.0  # how many times better than the others the first channel pays back
+    useless: int = 0  # the number of channels that do almost nothing
+    noise: float = 0.05  # of the recorded sales
+    weekly_orders: float = 0.0  # if above zero, sales are a Poisson count with about this mean
+    odd_weeks: int = 0  # in which sales halve or double for a reason that is not on file
+    commission: float = 0.0  # the share of sales that the last channel costs; it adds almost none
+    jump: float = (
+        1.0  # the factor by which the largest channel's effect rises or falls, 45 weeks before the end
+    )
+    fade: float = 1.0  # the factor by which it falls evenly over the last 78 weeks
+    funnel: Range = (0.0, 0.0)  # the share of the second largest channel's spend that the largest one creates
 
 
 _REAL = World("Planners spend when demand is coming, and some of that demand is hidden")
@@ -50,8 +62,31 @@ TUNING = {
         size_sd=1.3,
         spread_payback=True,
     ),
+    "budget": replace(
+        _CLEAN,
+        about="As clean, but channels are shares of one varying budget",
+        budget_sd=0.25,
+        own_sd=(0.08, 0.2),
+        flighted=0.0,
+        channels=4,
+    ),
+    "dominant": replace(
+        _CLEAN, about="One channel pays back twenty times better", dominance=20.0, channels=4, budget_sd=0.1
+    ),
+    "useless": replace(_CLEAN, about="As clean, but three channels do almost nothing", useless=3),
+    "light": replace(_CLEAN, about="As clean, and media makes a tenth of sales", media_share=(0.1, 0.1)),
+    "heavy": replace(_CLEAN, about="As clean, and media makes 55% of sales", media_share=(0.55, 0.55)),
+    "counts": replace(_CLEAN, about="About five orders a week", weekly_orders=5.0, channels=3, noise=0.0),
+    "outliers": replace(_CLEAN, about="As clean, but in four weeks sales halve or double", odd_weeks=4),
+    "commission": replace(_CLEAN, about="One channel is a commission on sales", commission=0.02, channels=4),
     "drift": replace(_REAL, about="As real, but each channel's effect drifts", drift_sd=0.3),
+    "jump": replace(_REAL, about="As real, but the largest channel's effect jumps threefold", jump=3.0),
+    "fade": replace(_REAL, about="As real, but the largest channel's effect fades to a third", fade=3.0),
+    "funnel": replace(_REAL, about="As real, but the largest channel fills the next one", funnel=(0.3, 0.6)),
     "geo": replace(_REAL, about="As real, in eight geos of unequal size", geos=8, channels=5, weeks=104),
+    "noisy_geos": replace(
+        _REAL, about="As geo, in twenty very noisy geos", geos=20, channels=5, weeks=104, noise=0.3
+    ),
 }
 # For the final grade only: no default is chosen on these.
 HELD_BACK = {
