@@ -14,8 +14,7 @@ import numpy as np
 from mmm_pipeline.config.model import ModelSettings
 from mmm_pipeline.model import fit_model
 from mmm_pipeline.model.design import Design
-from mmm_pipeline.model.kernel import Density
-from mmm_pipeline.model.sampling import one_blas_thread
+from mmm_pipeline.model.sampling import density_of, one_blas_thread
 from mmm_pipeline.simulate import WORLDS, simulate
 
 SIZES = ((10, 6, 104), (50, 6, 104), (50, 30, 104), (50, 30, 208))
@@ -29,7 +28,8 @@ def business_of(geos, channels, weeks, seed=SEEDS[0]):
 def gradient_seconds(business, **settings):
     """In a thread, as nutpie calls it: memory is dearer to allocate there."""
     design = Design(business.panel, ModelSettings(**settings), business.tests(5), bias_terms=True)
-    density, point = Density(design.structure, design.arrays()), np.zeros(design.score_count)
+    density = density_of(design)
+    point = np.zeros(density.size)
     with one_blas_thread(), ThreadPoolExecutor(1) as pool:
         times = pool.submit(repeat, lambda: density(point), timer=thread_time, number=20, repeat=10)
         return min(times.result()) / 20

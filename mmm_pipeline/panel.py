@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 
 type Floats = NDArray[np.float64]
 
+# A channel that ran in fewer weeks has had too little chance to show its effect.
+LEAST_ACTIVE_WEEKS = 8
 NATIONAL = "national"
 EARLIER_WEEKS = 52  # the longest carryover that the model takes
 
@@ -94,6 +96,12 @@ class Panel:
         """Whether something other than its spend measures the channel's exposure."""
         i = self.channels.index(channel)
         return self.exposure is not None and not np.array_equal(self.exposure[..., i], self.spend[..., i])
+
+    def control(self, name: str) -> xr.DataArray:
+        """One control, by week and geo."""
+        if self.control_values is None or name not in self.controls:
+            raise KeyError(f'"{name}" is not among the controls {self.controls}')
+        return xr.DataArray(self.control_values[..., self.controls.index(name)], dims=("week", "geo"))
 
     def select_weeks(self, weeks: slice) -> "Panel":
         cut = {name: values[weeks] for name, values in self._arrays().items() if _DIMS[name][0] == "week"}

@@ -11,14 +11,14 @@ import pytest
 
 import mmm_pipeline
 from mmm_pipeline.locks import locked
-from mmm_pipeline.model.code_cache import cached_cfuncs
+from mmm_pipeline.model.compiled.code_cache import cached_cfuncs
 
 UPGRADED = """
 import pathlib, mmm_pipeline.model
-with pathlib.Path("mmm_pipeline/model/response.py").open("a") as source:
+with pathlib.Path("mmm_pipeline/model/graph.py").open("a") as source:
     source.write("# A later release.")
-from mmm_pipeline.model.kernel import Structure, callbacks
-callbacks(Structure(geos=False, extras=False))
+from mmm_pipeline.model.compiled.density import Density
+Density(None, "key", {"x": (1,)}, {})
 """
 
 

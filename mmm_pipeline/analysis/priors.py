@@ -9,7 +9,6 @@ import pandas as pd
 from ..anchors import Anchor
 from ..config import Settings
 from ..model import Fit, prior_fit
-from ..model.response import Cells, respond
 from ..panel import Floats, Panel
 from ..results import Check, Findings
 from .roas import summarise
@@ -58,6 +57,8 @@ def learning_findings(fit: Fit, interval: float) -> Findings:
         columns: dict[str, Any] = {"channel": fit.panel.channels, "parameter": name}
         columns |= summarise("prior", before, interval) | summarise("posterior", after, interval)
         learned = (narrowing >= LEAST_NARROWING) | (shift >= LEAST_SHIFT)
+        # What narrows such a channel's ROAS is the level of the others.
+        learned &= ~np.isin(fit.panel.channels, fit.unmeasured)
         frames.append(pd.DataFrame(columns | {"narrowing": narrowing, "learned": learned})[spread > 1e-6])
     table = pd.concat(frames, ignore_index=True)
     untaught = table.loc[(table["parameter"] == "roas") & ~table["learned"], "channel"]
@@ -102,11 +103,10 @@ def _covers_anchors(prior: Fit, anchors: Sequence[Anchor]) -> Check:
 
 def _curves(prior: Fit, interval: float) -> pd.DataFrame:
     """Carryover by week of lag, and response by multiple of a usual week's exposure, over the response at one."""
-    multiples, curves = np.linspace(0, 3, 13), prior.curves
-    plain = curves.pick(np.arange(len(prior.panel.channels)), np.zeros(len(prior.panel.channels), int))
-    response = respond(np, plain, Cells(None, 1.0, 0.0), multiples)[..., 0, :]
+    multiples = np.linspace(0, 3, 13)
+    response = prior.saturate(np.broadcast_to(multiples, (*prior.roas.shape, 1, len(multiples))))[..., 0, :]
     shapes = {
-        "carryover": (np.arange(curves.lag_weights.shape[-1]), curves.lag_weights),
+        "carryover": (np.arange(prior.lag_weights.shape[-1]), prior.lag_weights),
         "saturation": (multiples, response / response[..., multiples == 1]),
     }
     frames = [

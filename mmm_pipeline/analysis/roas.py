@@ -45,6 +45,8 @@ def _of_fit(fit: Fit, interval: float, counts: bool) -> pd.DataFrame:
         "channel": channels,
         "spend": fit.panel.spend.sum(axis=(0, 1)),
         **summarise("roas", fit.roas, interval),
+        **summarise("total_roas", fit.total_roas, interval),
+        **summarise("downstream_cost", fit.downstream_cost, interval),
         **summarise("marginal_roas", fit.marginal_roas, interval),
         **summarise("contribution", fit.contribution, interval),
         **(summarise("cpa", 1 / fit.roas, interval) if counts else {}),

@@ -2,13 +2,16 @@
 
 import re
 from datetime import date
-from typing import Annotated, Any, Literal, Self
+from graphlib import CycleError, TopologicalSorter
+from statistics import NormalDist
+from typing import Annotated, Any, Literal, Self, cast
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from ..errors import suggest
 from .base import Section
 
-_NUMBER = r"(\d*\.?\d+(?:e[+-]?\d+)?)"
+_NUMBER = r"([+-]?\d*\.?\d+(?:e[+-]?\d+)?)"
 _RANGE = re.compile(rf"\s*{_NUMBER}\s*%\s+between\s+{_NUMBER}\s+and\s+{_NUMBER}\s*", re.IGNORECASE)
 
 
@@ -50,6 +53,9 @@ class ChannelPriors(Section):
     delay: Prior | None = None
     half_saturation: Prior | None = None
     slope: Prior | None = None
+    s_shape: Prior | None = None
+    drift: Prior | None = None
+    jump: Prior | None = None
     frequency_power: Prior | None = None
     geo_spread: Prior | None = None
 
@@ -66,8 +72,56 @@ class Priors(ChannelPriors):
     channel_bias: Prior | None = None
 
 
-type Carryover = Literal["geometric", "delayed"]
-type Saturation = Literal["michaelis_menten", "s_shaped", "hill", "logistic"]
+class NormalRange(Section):
+    """A normal prior, by a range that may reach below zero."""
+
+    between: tuple[float, float]
+    mass: float = Field(0.9, gt=0, lt=1)
+
+    @model_validator(mode="after")
+    def _is_in_order(self) -> Self:
+        if self.between[0] > self.between[1]:
+            raise ValueError("the range must have its lower end first")
+        return self
+
+    @property
+    def mean_and_sd(self) -> tuple[float, float]:
+        low, high = self.between
+        return (low + high) / 2, (high - low) / 2 / NormalDist().inv_cdf((1 + self.mass) / 2)
+
+
+class ControlPrior(Section):
+    """The share by which the outcome changes: for each unit of the control, or for each such share of it."""
+
+    effect: Annotated[NormalRange, BeforeValidator(_read_prior)] | None = None
+    elasticity: Annotated[NormalRange, BeforeValidator(_read_prior)] | None = None
+
+    @model_validator(mode="after")
+    def _is_one_prior(self) -> Self:
+        if (self.effect is None) == (self.elasticity is None):
+            raise ValueError("give either `effect` or `elasticity`")
+        return self
+
+    @property
+    def stated(self) -> NormalRange:
+        return cast(NormalRange, self.effect or self.elasticity)
+
+
+def _curve(*short_names: str) -> AfterValidator:
+    """A class's name has a capital. The model checks that there is such a class, which takes PyMC's import."""
+
+    def checked(name: str) -> str:
+        if name not in short_names and name == name.lower():
+            raise ValueError(
+                f'"{name}" is unknown. {suggest(name, short_names)} Or name a class of PyMC-Marketing'
+            )
+        return name
+
+    return AfterValidator(checked)
+
+
+type Carryover = Annotated[str, _curve("geometric", "delayed")]
+type Saturation = Annotated[str, _curve("flexible", "michaelis_menten", "s_shaped", "hill", "logistic")]
 type Calibration = Literal["likelihood", "prior", "window_prior"]
 type MaxLag = Annotated[int, Field(ge=0, le=52)]
 
@@ -79,6 +133,10 @@ class ChannelSettings(Section):
     saturation: Saturation | None = None
     max_lag: MaxLag | None = None
     calibration: Calibration | None = None
+    follows_outcome: bool | None = None
+    drifts: bool | None = None
+    changes: tuple[date, ...] = Field((), max_length=50)
+    driven_by: tuple[str, ...] = ()
     priors: ChannelPriors = ChannelPriors()
 
 
@@ -101,7 +159,7 @@ class ModelSettings(Section):
     form: Literal["blend", "additive", "multiplicative"] = "blend"
     bias_terms: bool = True
     carryover: Carryover = "geometric"
-    saturation: Saturation = "michaelis_menten"
+    saturation: Saturation = "flexible"
     max_lag: MaxLag = 12
     calibration: Calibration = "likelihood"
     ageing: float = Field(0.1, ge=0, le=10)
@@ -109,10 +167,26 @@ class ModelSettings(Section):
     holidays: str | None = None
     events: dict[str, tuple[date, ...]] = Field(default_factory=dict)
     control_signs: dict[str, Literal["positive", "negative"]] = Field(default_factory=dict)
+    controls: dict[str, ControlPrior] = Field(default_factory=dict)
+    terms: tuple[str, ...] = ()
     priors: Priors = Priors()
     channels: dict[str, ChannelSettings] = Field(default_factory=dict)
     sampler: SamplerSettings = SamplerSettings()
     validation: ValidationSettings = ValidationSettings()
+
+    @model_validator(mode="after")
+    def _has_no_cycle(self) -> Self:
+        try:
+            self.driven()
+        except CycleError as error:
+            circle = " drives ".join(error.args[1])
+            raise ValueError(f"`driven_by` goes in a circle: {circle}. Remove one of these links") from None
+        return self
+
+    def driven(self) -> list[str]:
+        """Return the channels that others drive, each after its own drivers."""
+        drivers = {name: own.driven_by for name, own in self.channels.items() if own.driven_by}
+        return [name for name in TopologicalSorter(drivers).static_order() if name in drivers]
 
     def of_channel(self, channel: str, setting: str) -> Any:
         """A setting as it applies to one channel."""

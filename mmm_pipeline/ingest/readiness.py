@@ -9,7 +9,7 @@ from itertools import combinations, permutations
 import numpy as np
 
 from ..config import Settings
-from ..panel import Floats, Panel
+from ..panel import LEAST_ACTIVE_WEEKS, Floats, Panel
 from ..results import Check
 from .wording import amount, listing, quoted
 
@@ -17,7 +17,6 @@ WEEKS_PER_TERM = 8
 TOGETHER = 0.9
 CALENDAR_SHARE = 0.9
 LEAST_VARIATION = 0.1
-LEAST_ACTIVE_WEEKS = 8
 NEARLY_OUTCOME = 0.95
 MEDIA_SHARE = 0.5
 

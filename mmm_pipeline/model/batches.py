@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .response import Cells
+from .cells import Cells
 
 _CELLS_AT_ONCE = 200_000  # times draws
 
@@ -17,10 +17,10 @@ def reuse_memory() -> None:
     np.empty(30 * 2**20, np.uint8)
 
 
-def in_batches[T](work: Callable[[slice], T], draws: int, cells: Cells) -> list[T]:
+def in_batches[T](work: Callable[[slice], T], draws: int, cells: int) -> list[T]:
     """`work` on each batch of draws, in order. NumPy lets go of the interpreter, so threads are enough."""
     reuse_memory()
-    step = max(_CELLS_AT_ONCE // cells.exposure[..., 0].size, 1)
+    step = max(_CELLS_AT_ONCE // cells, 1)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         return list(pool.map(work, (slice(start, start + step) for start in range(0, draws, step))))
 

@@ -1,6 +1,7 @@
 """Refuses what the model cannot fit, before any sampling."""
 
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 
@@ -8,12 +9,11 @@ from ..anchors import Anchor
 from ..config.model import ModelSettings
 from ..errors import InputError, suggest
 from ..panel import Panel
+from .design import MIN_WEEKS, Design
 from .drivers import country_holidays
 from .media import Media
-from .priors import stated_knots
+from .priors import stated_quantiles
 from .replay import replay
-
-MIN_WEEKS = 13
 
 
 def check_settings(panel: Panel, settings: ModelSettings, anchors: Iterable[Anchor] = ()) -> None:
@@ -22,14 +22,29 @@ def check_settings(panel: Panel, settings: ModelSettings, anchors: Iterable[Anch
     if not problems:
         media = Media(panel, settings)
         sections = [settings.priors, *(channel.priors for channel in settings.channels.values())]
-        trials = [(stated_knots, name, prior) for section in sections for name, prior in section if prior]
+        trials: list[Any] = [
+            (stated_quantiles, name, prior) for section in sections for name, prior in section if prior
+        ]
+        if Design(panel, settings, (), bias_terms=False).structure.is_extended:
+            trials.append((_build, panel, settings))
         for trial, *arguments in [*trials, *((replay, anchor, media) for anchor in anchors)]:
             try:
-                trial(*arguments)  # type: ignore[operator]
+                trial(*arguments)
             except InputError as error:
                 problems += error.problems
     if problems:
         raise InputError(*problems)
+
+
+def _build(panel: Panel, settings: ModelSettings) -> None:
+    from .graph import build_model
+
+    try:
+        build_model(Design(panel, settings, (), bias_terms=False))
+    except InputError:
+        raise
+    except Exception as error:  # A user's own code can raise anything.
+        raise InputError(f"mmm.yaml, model: a curve or term that it names fails: {error!r}") from error
 
 
 def _data_problems(panel: Panel) -> Iterator[str]:
@@ -45,13 +60,24 @@ def _data_problems(panel: Panel) -> Iterator[str]:
 
 
 def _name_problems(panel: Panel, settings: ModelSettings) -> Iterator[str]:
-    for key, names, known in (
+    named: tuple[tuple[str, Iterable[str], tuple[str, ...]], ...] = (
         ("channels", settings.channels, panel.channels),
         ("control_signs", settings.control_signs, panel.controls),
-    ):
+        ("controls", settings.controls, panel.controls),
+        *(
+            (f"channels.{name}.driven_by", own.driven_by, panel.channels)
+            for name, own in settings.channels.items()
+        ),
+    )
+    for key, names, known in named:
         for name in names:
             if name not in known:
                 yield f'mmm.yaml, model.{key}: "{name}" is not in the data. {suggest(name, known)}'
+    for name, prior in settings.controls.items():
+        if name in settings.control_signs:
+            yield f'mmm.yaml, model.controls: "{name}" also has a sign in control_signs. Keep only one of the two.'
+        elif prior.elasticity and name in panel.controls and panel.control(name).min() <= 0:
+            yield f'mmm.yaml, model.controls: "{name}" is not always above zero, so it has no elasticity. Use `effect`.'
     if settings.holidays:
         try:
             country_holidays(settings.holidays, range(0))
@@ -61,7 +87,11 @@ def _name_problems(panel: Panel, settings: ModelSettings) -> Iterator[str]:
 
 def _idle_priors(panel: Panel, settings: ModelSettings) -> Iterator[str]:
     """A prior on a parameter that the chosen curve or carryover does not have would be ignored."""
-    for parameter, setting, needed in (("slope", "saturation", "hill"), ("delay", "carryover", "delayed")):
+    for parameter, setting, needed in (
+        ("slope", "saturation", "hill"),
+        ("s_shape", "saturation", "flexible"),
+        ("delay", "carryover", "delayed"),
+    ):
         users = {name for name in panel.channels if settings.of_channel(name, setting) == needed}
         places = [
             f"channels.{name}."

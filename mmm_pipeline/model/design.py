@@ -1,31 +1,39 @@
-"""Assembles a panel, the settings and the anchors into the arrays of the compiled model."""
+"""A panel, the settings and the anchors, laid out as the parts of one model."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+import pandas as pd
+import xarray as xr
 
 from ..anchors import Anchor
 from ..config.model import ModelSettings
 from ..panel import Floats, Panel
 from . import priors
+from .adjustments import Adjustments
 from .baseline import LEVEL_MEAN
-from .checks import MIN_WEEKS
+from .cells import Cells
+from .changes import Step, steps_of
+from .data import model_data
 from .drivers import Drivers
-from .evidence import by_prior, observations
-from .gaps import on_file, unrecorded_carryover
+from .evidence import by_prior
+from .gaps import unrecorded_carryover
 from .linear import LinearTerms
 from .media import Media
-from .parameters import Structure
-from .replay import Rows, shown_in_history
-from .response import Cells
-from .spectrum import Basis, banded_regression, geo_rotation, sampled_regression
+from .parameters import parameters_of
+from .priors import Parameter
+from .replay import shown_in_history
+from .spectrum import Basis, banded_regression, geo_rotation
+from .structure import ChannelCurves, Structure
+from .terms import Term
 
+MIN_WEEKS = 13
 # As a share of demand. Infinity would make the gradient NaN.
 _NO_CEILING = 1e6
+_CEILING_WEEKS = 13
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,55 +42,80 @@ class Design:
     settings: ModelSettings
     anchors: tuple[Anchor, ...]
     bias_terms: bool
-
-    @cached_property
-    def media(self) -> Media:
-        return Media(self.panel, self.settings)
-
-    @cached_property
-    def drivers(self) -> Drivers:
-        return Drivers(self.panel, self.settings)
-
-    @cached_property
-    def linear(self) -> LinearTerms:
-        return LinearTerms(self.drivers, self.media.exposure, self.bias_terms)
-
-    @cached_property
-    def kinds(self) -> SimpleNamespace:
-        """Each channel's kind of carryover and curve, as masks."""
-        return SimpleNamespace(
-            in_reach=self.media.in_reach,
-            delayed=self._where("carryover", "delayed"),
-            logistic=self._where("saturation", "logistic"),
-            squared=self._where("saturation", "s_shaped"),
-        )
+    adjustments: Adjustments = field(default_factory=Adjustments)
 
     @cached_property
     def structure(self) -> Structure:
-        masks = (
-            self.kinds.delayed,
-            self.kinds.logistic,
-            self._where("saturation", "hill"),
-            self.media.log_frequency,
-        )
-        extras = any(mask.any() for mask in masks) or bool(self.settings.control_signs)
-        return Structure(geos=not self.panel.is_national, extras=extras)
+        return Structure.of(self.panel, self.settings, self.adjustments)
+
+    @cached_property
+    def terms(self) -> list[Term]:
+        return [kind(self) for kind in self.structure.terms()]
+
+    @cached_property
+    def saturations(self) -> ChannelCurves:
+        return self.structure.saturations(self._setting("saturation"))
+
+    @cached_property
+    def carryovers(self) -> ChannelCurves:
+        return self.structure.carryovers(self._setting("carryover"), self._setting("max_lag"))
+
+    @cached_property
+    def curve_data(self) -> dict[str, Floats]:
+        """What the curves take beside their parameters, by channel."""
+        # The priors of PyMC-Marketing's curves are meant for exposure over its largest value.
+        largest = np.maximum(self.media.exposure.max(axis=(1, 2)), 1.0)
+        unscaled = [self.saturations.curves[kind].unscaled for kind in self.saturations.kind]
+        return {"curve_scale": np.where(unscaled, self.media.unit.mean(axis=(1, 2)), 1 / largest)}
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        return steps_of(self.settings, self.adjustments.drift)
+
+    @cached_property
+    def media(self) -> Media:
+        return Media(self.panel, self.settings, self.adjustments)
+
+    @cached_property
+    def drivers(self) -> Drivers:
+        usual = np.where(self.odd[:, None], np.nan, self.panel.outcome)
+        return Drivers(replace(self.panel, outcome=usual), self.settings)
+
+    @cached_property
+    def linear(self) -> LinearTerms:
+        return LinearTerms(self.panel, self.drivers, self.media.exposure, self.bias_terms, self.tested)
 
     @cached_property
     def history(self) -> Cells:
         media = self.media
-        exposure, frequency = (
-            media.lagged(media.with_lead_in(x)) for x in (media.exposure, media.log_frequency)
+        return Cells(
+            exposure=media.lagged(media.with_lead_in(media.exposure)),
+            size=media.size[None, :, None],
+            log_demand=self.drivers.log_demand[None],
+            log_frequency=media.lagged(media.padded(media.log_frequency)),
+            covariates=self.covariates(self.panel),
         )
-        return Cells(exposure, media.size[None, :, None], self.drivers.log_demand[None], frequency)
+
+    def covariates(self, panel: Panel) -> dict[str, xr.DataArray]:
+        """Return the terms' data in the weeks of `panel`."""
+        named = (item for term in self.terms for item in term.data(panel).items())
+        return {name: xr.DataArray(np.asarray(array, float), dims=array.dims) for name, array in named}
+
+    @cached_property
+    def odd(self) -> Any:
+        """(week,): the weeks whose outcome is too far out to learn from."""
+        return self.panel.weeks.isin(pd.DatetimeIndex(self.adjustments.odd_weeks))
+
+    @cached_property
+    def tested(self) -> Any:
+        """(geo, week): the cells whose spend and outcome hold an experiment."""
+        shown = (shown_in_history(anchor, self.panel) for anchor in self.anchors)
+        return np.any([np.zeros(self.panel.outcome.T.shape, bool), *shown], axis=0)
 
     @cached_property
     def unseen(self) -> Any:
         """(geo, week): the cells whose outcome is left out."""
-        cells = np.isnan(self.panel.outcome.T)
-        for anchor in self.anchors:
-            cells = cells | shown_in_history(anchor, self.panel)
-        return cells
+        return np.isnan(self.panel.outcome.T) | self.tested | self.odd
 
     @cached_property
     def kept(self) -> Any:
@@ -97,25 +130,29 @@ class Design:
 
     @cached_property
     def outcome(self) -> SimpleNamespace:
-        """The outcome's side of the likelihood."""
+        """The outcome's side of the likelihood. Shares are of the demand that is predicted for the cell."""
         demand = self.media.size[:, None] * np.exp(self.drivers.log_demand)
         share = np.where(self.unseen, 1.0, self.panel.outcome.T / demand)
         # How noisy each geo is beside the others, from the weekly changes that are its own.
         changes = np.diff(share - share.mean(axis=0))
         own_noise = np.sqrt((changes**2).mean(axis=1)) + 1e-6
         return SimpleNamespace(
-            # Adding back what the first estimate of demand took out centres the coefficients' priors on zero.
-            target=share + self.drivers.shared_demand_at(self.drivers.values) - LEVEL_MEAN,
+            share=share,
+            prior_mean=self.prior_mean(self.drivers.values),
             demand=demand,
-            # The most that media can explain, where that is known. The floor is for weeks of closure or refunds.
-            ceiling=(np.where(self.kept, np.maximum(share, 0.3), _NO_CEILING) * demand).sum(axis=0),
-            signed=self.linear.signed(self.drivers.values),
+            ceiling=self._ceiling(share, demand),
             departures=self.drivers.departures(
                 self.kept, unrecorded_carryover(self.panel, self.media.exposure)
             ),
             missing=np.flatnonzero(self.unseen & self.kept),
             **geo_rotation(own_noise / np.exp(np.log(own_noise).mean())),
         )
+
+    def prior_mean(self, driver_values: Floats) -> Floats:
+        """Return the (geo, week) share that the baseline is expected to be before the fit."""
+        # Taking out what the first estimate of demand put in centres the coefficients' priors on zero.
+        stated = np.tensordot(self.linear.stated_means, driver_values, 1)
+        return LEVEL_MEAN - self.drivers.shared_demand_at(driver_values) + stated
 
     @cached_property
     def regression(self) -> SimpleNamespace:
@@ -124,117 +161,64 @@ class Design:
     @cached_property
     def pooled(self) -> Floats:
         """(channel,): 1 where the prior on ROAS is the default, which the channels share."""
-        own = {a.channels[0] for a in self.anchors if by_prior(a, self.settings, self.panel)} | set(
-            self.panel.organic
-        )
+        tested = {a.channels[0] for a in self.anchors if by_prior(a, self.settings, self.panel)}
+        own = tested | set(self.panel.organic)
         return np.array(
             [name not in own and not self.settings.prior_of("roas", name) for name in self.panel.channels],
             float,
         )
 
     @cached_property
+    def coords(self) -> dict[str, Any]:
+        """The labels along the dimensions that have them."""
+        return {
+            "channel": list(self.panel.channels),
+            "geo": list(self.panel.geos),
+            "week": self.panel.weeks,
+            "process": ["own", "shared"][: len(self.panel.geos)],
+        }
+
+    @cached_property
     def sizes(self) -> dict[str, int]:
-        return {
-            "channel": len(self.panel.channels),
-            "geo": len(self.panel.geos),
-            "process": self.outcome.loading.shape[1],
-            "scale": len(self.linear.scales),
-            "signed": len(self.outcome.signed),
-            "missing": len(self.outcome.missing),
-            "one": 1,
+        of_terms = {
+            str(dim): size for array in self.history.covariates.values() for dim, size in array.sizes.items()
         }
+        labelled = {dim: len(labels) for dim, labels in self.coords.items()}
+        return of_terms | labelled | {"scale": len(self.linear.scales), "missing": len(self.outcome.missing)}
 
     @cached_property
-    def prior_table(self) -> Floats:
-        blocks = self.structure.blocks().items()
-        return priors.prior_table(
-            self._knots(name, dim, i) for name, dim in blocks for i in range(self.sizes[dim])
-        )
+    def parameters(self) -> dict[str, Parameter]:
+        return parameters_of(self)
 
     @cached_property
-    def score_count(self) -> int:
-        plain = sum(
-            int(np.prod([self.sizes[dim] for dim in dims])) for dims in self.structure.scores().values()
-        )
-        return self.prior_table.shape[1] + plain
+    def dims(self) -> dict[str, tuple[str, ...]]:
+        """The dimensions of the parameters that terms can read. They are known without working out any prior."""
+        own = {name: parameter.dims for term in self.terms for name, parameter in term.parameters().items()}
+        return {"roas": ("channel",)} | own
 
-    def replays(self, results: Sequence[Rows]) -> tuple[Cells, SimpleNamespace]:
-        """The cells and the index with which `response.replayed` gives each of `results`."""
-        zero = np.zeros(1, int)
-        rows = Rows.join(
-            [Rows(zero, zero, zero, np.zeros(1), np.ones((1, self.media.max_lag + 1))), *results]
-        )
-        ends = np.cumsum([0, *(len(result.week) for result in results)])
-        history, place = self.history, (rows.channel, rows.geo, rows.week)
+    @cached_property
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        return {name: tuple(self.sizes[dim] for dim in each.dims) for name, each in self.parameters.items()}
 
-        def at_rows(values: Any) -> Floats:
-            return np.broadcast_to(values, self.media.exposure.shape + values.shape[3:])[place][:, None, None]
+    @cached_property
+    def data(self) -> dict[str, xr.Variable]:
+        return model_data(self)
 
-        surroundings = map(at_rows, (history.size, history.log_demand, history.log_frequency))
-        index = SimpleNamespace(channel=rows.channel, geo=rows.geo, weight=rows.weight)
-        index.last, index.before_first = ends[1:], ends[:-1]
-        return Cells(rows.exposure[:, None, None], *surroundings), index
+    def by_channel(self, name: str) -> Parameter:
+        """Return a parameter whose prior the settings can state for each channel."""
+        rows = [priors.quantiles_of(name, self.settings, channel) for channel in self.panel.channels]
+        return priors.along(name, "channel", rows)
 
-    def arrays(self) -> dict[str, Any]:
-        seen = observations(self.anchors, self.media)
-        cells, index = self.replays([observation.rows for observation in seen])
-        cooldowns = [a for a in self.anchors if a.carryover is not None and len(a.channels) == 1]
-        history = vars(self.history) | {
-            name: self.media.with_lead_in(getattr(self.media, name))[..., None]
-            for name in ("exposure", "log_frequency")
-        }
-        return {
-            **vars(self.outcome),
-            **vars(self.kinds),
-            **vars(index),
-            **{f"history_{name}": values for name, values in history.items()},
-            **{f"replay_{name}": values for name, values in vars(cells).items()},
-            **vars(sampled_regression(self.linear.values, self.outcome, self.basis)),
-            "basis": self.basis.matrix,
-            "base_scale": self.linear.base_scale,
-            "scale_map": self.linear.scale_map,
-            "prior_table": self.prior_table,
-            "score_count": [self.score_count],
-            "jitter": np.arange(self.score_count) < self.prior_table.shape[1],
-            "pooled": self.pooled,
-            "spend": self.media.basis_spend,
-            "link": [observation.link for observation in seen],
-            "anchor_estimate": [observation.estimate for observation in seen],
-            "anchor_se": [observation.se for observation in seen],
-            "cooldown_channel": [self.panel.channels.index(a.channels[0]) for a in cooldowns],
-            "cooldown_estimate": [a.carryover for a in cooldowns],
-            "cooldown_se": [a.carryover_se or priors.COOLDOWN_SE for a in cooldowns],
-        }
+    def _ceiling(self, share: Floats, demand: Floats) -> Floats:
+        """Return the most that media can explain in each week, where that is known.
 
-    def _where(self, setting: str, value: str) -> Floats:
-        return np.array(
-            [self.settings.of_channel(name, setting) == value for name in self.panel.channels], float
-        )
+        It is the outcome, but in a week that is low by chance it is that of the weeks around.
+        """
+        weekly = pd.Series((share * demand).sum(axis=0) / demand.sum(axis=0)).where(self.kept)
+        around = weekly.rolling(_CEILING_WEEKS, min_periods=1, center=True).mean()
+        # The floor is for weeks of closure or refunds.
+        most = np.maximum(np.maximum(weekly, around), 0.3)
+        return np.where(self.kept, most, _NO_CEILING) * demand.sum(axis=0)
 
-    def _knots(self, name: str, dim: str, position: int) -> Floats:
-        settings = self.settings
-        channel = self.panel.channels[position] if dim == "channel" else None
-        if name == "roas":
-            return self._roas_knots(position)
-        if name == "slope" and channel and settings.of_channel(channel, "saturation") != "hill":
-            return priors.normal_on_log_scale(name, 1.0 + self.kinds.squared[position], 0.0)
-        if name == "demand_power" and settings.form != "blend":
-            return priors.normal_on_log_scale(name, float(settings.form == "multiplicative"), 0.0)
-        return priors.knots_of(self.linear.scales[position] if dim == "scale" else name, settings, channel)
-
-    def _roas_knots(self, position: int) -> Floats:
-        channel = self.panel.channels[position]
-        if channel in self.panel.organic:
-            own = self.settings.channels[channel].priors.roas if channel in self.settings.channels else None
-            return (
-                priors.stated_knots("roas", own) if own else priors.knots_of("organic_share", self.settings)
-            )
-        by_tests = any(
-            a.channels == (channel,) and by_prior(a, self.settings, self.panel) for a in self.anchors
-        )
-        if not by_tests and (stated := self.settings.prior_of("roas", channel)):
-            return priors.stated_knots("roas", stated)
-        spend = sum(self.media.basis_spend[self.panel.channels.index(name)] for name in self.panel.paid)
-        centre = priors.PAID_SHARE * self.media.size.sum() * on_file(self.panel).sum() / spend
-        # Where tests are the prior they take the default's place, so it is made too wide to matter.
-        return priors.normal_on_log_scale("roas", centre, 5.0 if by_tests else 1.0)
+    def _setting(self, name: str) -> list[Any]:
+        return [self.settings.of_channel(channel, name) for channel in self.panel.channels]

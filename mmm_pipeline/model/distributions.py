@@ -1,6 +1,7 @@
 """Reads a prior that is written in the form of PyMC-Marketing's `Prior`."""
 
 import json
+from collections.abc import Mapping
 from functools import cache
 from numbers import Real
 from typing import Any
@@ -15,6 +16,7 @@ from scipy.special import ndtr, ndtri
 
 from ..errors import InputError
 from ..panel import Floats
+from .priors import KNOTS, LEVELS, Link, Parameter, linked
 
 # A prior is cut off at its parameter's bounds, unless that would leave less than this share of it.
 MIN_MASS_INSIDE = 0.5
@@ -22,13 +24,11 @@ _DRAWS = 20_000
 
 
 @cache
-def quantiles(name: str, description: str, levels: tuple[float, ...], top: float) -> Floats:
-    """Of the prior in the JSON `description`, cut off at zero and at `top`."""
+def cut_quantiles(name: str, description: str, top: float) -> Floats:
+    """Return the quantiles of the prior in the JSON `description`, cut off at zero and at `top`."""
     try:
         prior = deserialize(json.loads(description))
-        plain = isinstance(prior, Prior) and not prior.transform
-        exact = plain and all(isinstance(value, Real) for value in prior.parameters.values())
-        mass, found = (_exact if exact else _from_draws)(prior, np.array(levels), top)
+        mass, found = (_exact if _is_plain(prior) else _from_draws)(prior, np.array(LEVELS), top)
     except Exception as error:  # The libraries raise many kinds for a misspelt name or a bad value.
         raise InputError(f"mmm.yaml: the prior on {name}, {description}, cannot be read: {error}") from error
     if not mass >= MIN_MASS_INSIDE:
@@ -37,6 +37,31 @@ def quantiles(name: str, description: str, levels: tuple[float, ...], top: float
             f"mmm.yaml: only {mass:.0%} of the prior on {name} is {allowed}, where {name} must be."
         )
     return np.maximum(found, 1e-9 * found[-1])
+
+
+def as_parameter(name: str, prior: Any, dims: tuple[str, ...], sizes: Mapping[str, int]) -> Parameter:
+    """Return a parameter for a `Prior`, or a fixed number, that a user's term or curve declares."""
+    link: Link = "identity"
+    if isinstance(prior, Real):
+        row = np.full(len(KNOTS), float(prior))
+    elif _is_plain(prior):
+        low, high = prior.preliz.support
+        if 0 <= low < 1e-9:
+            link = "logit" if abs(high - 1) < 1e-9 else "log"
+        row = linked(link, np.asarray(prior.preliz.ppf(np.array(LEVELS))))
+    else:
+        raise InputError(
+            f"The prior on {name} must be a number, or a `Prior` whose own parameters are numbers. "
+            "For a hierarchy, declare the scale and standard normal scores, and multiply them."
+        )
+    if unknown := [dim for dim in dims if dim not in sizes]:
+        raise InputError(f'The prior on {name} has the dimension "{unknown[0]}", which no data has.')
+    return Parameter(dims, np.tile(row, (*(sizes[dim] for dim in dims), 1)), link)
+
+
+def _is_plain(prior: Any) -> bool:
+    plain = isinstance(prior, Prior) and not prior.transform
+    return plain and all(isinstance(value, Real) for value in prior.parameters.values())
 
 
 def _exact(prior: Prior, levels: Floats, top: float) -> tuple[float, Floats]:

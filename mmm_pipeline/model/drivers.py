@@ -42,6 +42,12 @@ class Drivers:
         centre, scale = self._standardisation
         return (self._stacked(panel) - centre) / scale
 
+    def step(self, term: int, *, relative: bool) -> float:
+        """Return how far the term moves when its driver rises by one unit, or else by the whole of its mean."""
+        centre, scale = self._standardisation
+        by_geo = np.ravel((centre[term] if relative else np.ones_like(centre[term])) / scale[term])
+        return float(np.average(by_geo, weights=np.nanmean(self.panel.outcome, axis=0)))
+
     def log_demand_at(self, values: Floats) -> Floats:
         """(geo, week): a first estimate of demand, by which the model scales its baseline, noise and media."""
         return np.clip(self._shared_demand(values) + self._own_demand(values), *self._demand_limits)
@@ -51,7 +57,7 @@ class Drivers:
         return self.log_demand_at(values) - self._own_demand(values)
 
     def _shared_demand(self, values: Floats) -> Floats:
-        return np.tensordot(self._demand_coefficients, values, 1) * (self.settings.form != "additive")
+        return np.tensordot(self.demand_coefficients, values, 1) * (self.settings.form != "additive")
 
     def _own_demand(self, values: Floats) -> Floats:
         return np.einsum("gp,pgt->gt", self._geo_departures, values)
@@ -70,14 +76,14 @@ class Drivers:
         return np.linalg.solve(gram, terms @ centred(series)).astype(float)
 
     @cached_property
-    def _demand_coefficients(self) -> Floats:
+    def demand_coefficients(self) -> Floats:
         return self.regress(self._log_outcome, ~np.isnan(self._log_outcome))
 
     @cached_property
     def _geo_departures(self) -> Floats:
         """(geo, term): how each geo answers the drivers differently. Left out, a channel would stand in for it."""
         known = ~self.panel.excluded
-        left = (self._log_outcome - np.tensordot(self._demand_coefficients, self.values, 1))[:, known]
+        left = (self._log_outcome - np.tensordot(self.demand_coefficients, self.values, 1))[:, known]
         # What all geos have left in a week is national, and no departure.
         left -= left.mean(axis=0)
         terms = self.values[..., known].transpose(1, 0, 2)

@@ -36,13 +36,17 @@ def age_in_years(anchor: Anchor, panel: Panel) -> float:
     return max((panel.last_day - ended).days, 0) / DAYS_A_YEAR
 
 
-def effective_se(anchor: Anchor, panel: Panel, settings: ModelSettings) -> float:
-    """The stated error, widened as asked and aged as if the channel's effect took a random walk."""
+def effective_se(anchor: Anchor, media: Media) -> float:
+    """The stated error, widened as asked and aged as if the channel's effect took a random walk.
+
+    Where the model itself lets the effect drift, the test speaks only for its own weeks, and does not age.
+    """
     if anchor.se is None:
         raise ValueError(f"anchor {anchor.id} has a weight that has not been turned into an error")
     if anchor.weight is not None:
         return anchor.se
-    drift = settings.ageing * max(abs(anchor.estimate), anchor.se) * np.sqrt(age_in_years(anchor, panel))
+    ageing = 0.0 if {*anchor.channels} <= {*media.adjustments.drifting} else media.settings.ageing
+    drift = ageing * max(abs(anchor.estimate), anchor.se) * np.sqrt(age_in_years(anchor, media.panel))
     return float(np.hypot(anchor.se * anchor.widen, drift))
 
 
@@ -68,7 +72,7 @@ def observations(anchors: Sequence[Anchor], media: Media) -> list[Observation]:
             result_rows(anchor, media),
             INVERSE if anchor.metric == "cpa" else AS_IS,
             anchor.estimate,
-            effective_se(anchor, panel, settings),
+            effective_se(anchor, media),
             anchor,
         )
         for anchor in anchors
@@ -112,7 +116,7 @@ def _collapsed(anchors: Sequence[Anchor], media: Media) -> Observation:
     money = np.array([anchor.spend or run.spend for anchor, run in zip(anchors, runs, strict=True)])
     results = []
     for anchor, spent in zip(anchors, money, strict=True):
-        se = effective_se(anchor, media.panel, media.settings)
+        se = effective_se(anchor, media)
         if anchor.metric == "cpa":
             results.append((1 / anchor.estimate, se / anchor.estimate**2))
         else:

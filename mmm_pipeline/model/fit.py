@@ -1,33 +1,32 @@
-"""A fitted model, and the questions that it answers with NumPy alone."""
+"""A fitted model, and the questions that it answers."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
 from ..anchors import Anchor
 from ..config.model import ModelSettings
 from ..panel import Floats, Panel
-from . import future, outcome, storage
+from . import downstream, future, outcome, storage
 from .batches import in_batches, unfolded
+from .cells import Cells
+from .controls import control_effects
+from .data import joined
 from .design import Design
 from .diagnostics import Diagnostics
 from .evidence import effective_se, result_rows
-from .parameters import curves_of
-from .response import (
-    Cells,
-    Curves,
-    carry_over,
-    demand_scale,
-    over_weeks,
-    replayed,
-    response,
-    saturate,
-    solve_coefficient,
-)
+from .inference_data import DERIVED, inference_data
+from .response import Response
+from .terms import ChangingEffects
+
+if TYPE_CHECKING:
+    import pymc as pm
 
 _NUDGE = 0.01
 _BASELINE_DRAWS = 200
@@ -70,13 +69,25 @@ class Fit:
 
     @property
     def unmeasured(self) -> tuple[str, ...]:
-        """Channels that never ran, or hardly. Little but the prior stands behind their ROAS."""
-        return self.design.media.unmeasured
+        """Untested channels that hardly ran, or whose cost follows the outcome. Their ROAS is the prior's."""
+        spent = dict(zip(self.panel.channels, self.design.media.basis_spend, strict=True))
+        tested = {a.channels[0] for a in self.anchors if len(a.channels) == 1 and a.se != np.inf}
+        return tuple(name for name in self.design.media.unmeasured if not (name in tested and spent[name]))
 
     @property
     def roas(self) -> Floats:
         """(draw, channel): contribution over spend, in the whole period and all geos."""
         return np.where(np.isin(self.panel.channels, self.panel.organic), np.nan, self.values["roas"])
+
+    @cached_property
+    def total_roas(self) -> Floats:
+        """(draw, channel): `roas` with what the channel causes through those that it drives."""
+        return downstream.total_roas(self)
+
+    @cached_property
+    def downstream_cost(self) -> Floats:
+        """(draw, channel): the spend that it caused in the channels that it drives."""
+        return downstream.downstream_cost(self)
 
     @property
     def marginal_roas(self) -> Floats:
@@ -95,39 +106,64 @@ class Fit:
 
     @property
     def carryover(self) -> Floats:
-        """(draw, channel): under geometric carryover, the share of a week's effect that the next week keeps."""
-        return self.values["carryover"]
+        """(draw, channel): the share of a week's effect that the next week keeps.
 
-    @cached_property
-    def curves(self) -> Curves:
-        """Its `lag_weights`, (draw, channel, lag), are the share of the effect that falls in each week."""
-        return curves_of(np, self.values, self.design.kinds)
+        For a carryover that is named by its class, it is the share of the effect that comes after the first week.
+        """
+        named = self.design.carryovers.named
+        return np.where(named, 1 - self.lag_weights[..., 0], self.values["carryover"])
 
     @property
     def coefficient(self) -> Floats:
         return self._derived["coefficient"]
 
+    @cached_property
+    def model(self) -> "pm.Model":
+        """The PyMC model that was sampled, with this fit's data."""
+        from .graph import build_model
+
+        return build_model(self.design)
+
+    @cached_property
+    def idata(self) -> xr.DataTree:
+        """The posterior, the sampler's statistics, the prior, and the predicted and observed outcome, for ArviZ."""
+        return inference_data(self)
+
+    @cached_property
+    def response(self) -> Response:
+        return Response(self.design, self.values)
+
     @property
     def lag_weights(self) -> Floats:
         """(draw, channel, lag): the share of a week's exposure that acts in each week, the same week first."""
-        return self.curves.lag_weights
+        return self.response.lag_weights
 
     def stock(self, cells: Cells) -> Floats:
         """(draw, channel, geo, week): the exposure that acts in each cell, after carryover."""
-        return carry_over(np, self.curves, cells)
+        return self.response.stock(cells)
 
     def saturate(self, stock: Floats) -> Floats:
         """Each channel's curve at a (draw, channel, geo, week) stock."""
-        return saturate(np, self.curves, stock)
+        return self.response.saturate(stock)
 
     def effect(self, cells: Cells) -> Floats:
         """(draw, channel, geo, week): the outcome for each unit of the curve. Spend does not change it."""
-        by_geo = 1.0 if self.curves.geo_effect is None else self.curves.geo_effect[..., None]
-        return self.coefficient[..., None, None] * by_geo * demand_scale(np, self.curves, cells)
+        return self.coefficient[..., None, None] * self.response.effect(cells)
 
     def contributions(self, cells: Cells) -> Floats:
         """(draw, channel, geo, week): the incremental outcome. `thin` a large fit first."""
         return self.effect(cells) * self.saturate(self.stock(cells))
+
+    def effect_paths(self) -> dict[str, Floats]:
+        """For each channel whose effect can change, that effect by (draw, week), as a multiple of today's."""
+        changing = {step.channel for step in self.design.steps}
+        terms = [term for term in self.design.terms if isinstance(term, ChangingEffects)]
+        logs: Any = sum(self.response.part_of(term, "log_effect", self.design.history) for term in terms)
+        return {
+            name: np.exp(logs[:, i, 0] - logs[:, i, 0, -1:])
+            for i, name in enumerate(self.panel.channels)
+            if name in changing
+        }
 
     def select(self, draws: np.ndarray | slice) -> "Fit":
         """The fit on some of its draws, such as a resample. The diagnostics stay those of the whole."""
@@ -142,17 +178,21 @@ class Fit:
 
     def predict_anchors(self, anchors: Sequence[Anchor]) -> Floats:
         """(draw, anchor): each experiment's true result, on its metric's own scale. It need not be a fitted one."""
-        cells, index = self.design.replays([result_rows(anchor, self.design.media) for anchor in anchors])
-        results = np.concatenate(
-            self._each(lambda part: replayed(np, part.curves, part.coefficient, cells, index), cells)
-        )
+        media = self.design.media
+        rows, ends = joined([result_rows(anchor, media) for anchor in anchors], media.max_lag)
+
+        def replayed(part: Fit) -> Floats:
+            weighted = part.response.at_rows(rows) * part.coefficient[:, rows.channel] * rows.weight
+            return np.diff(weighted.cumsum(axis=1)[:, ends])
+
+        results = np.concatenate(self._each(replayed, len(rows.week) + self.panel.outcome.size))
         inverted = [anchor.metric == "cpa" for anchor in anchors]
         results[:, inverted] = 1 / results[:, inverted]
         return results
 
     def effective_se(self, anchor: Anchor) -> float:
         """The error that the model gives the anchor, after widening and ageing."""
-        return effective_se(anchor, self.panel, self.settings)
+        return effective_se(anchor, self.design.media)
 
     def anchor_log_likelihood(self, anchors: Sequence[Anchor] | None = None) -> Floats:
         """(draw, anchor): the density of each result on the likelihood route, by default of the fitted anchors."""
@@ -166,10 +206,10 @@ class Fit:
         cells = unfolded(cells)
 
         def sums(part: Fit) -> tuple[Floats, Floats]:
-            whole = part.coefficient[..., None, None] * response(np, part.curves, cells)
+            whole = part.contributions(cells)
             return whole.sum(axis=1), whole.sum(axis=(0, 2))
 
-        by_geo, by_channel = zip(*self._each(sums, cells), strict=True)
+        by_geo, by_channel = zip(*self._each(sums, cells.count), strict=True)
         return np.concatenate(by_geo), np.sum(by_channel, axis=0) / self.draws
 
     def future_contribution(self, spend: Floats) -> Floats:
@@ -190,11 +230,12 @@ class Fit:
         scales = multiples[:, None, None] if multiples.ndim == 1 else multiples.transpose(0, 2, 1)
 
         def totals(part: Fit) -> Floats:
-            added, fixed = carry_over(np, part.curves, planned), carry_over(np, part.curves, around)
-            stocks = (fixed + scale[..., None] * added for scale in scales)
-            return _totals(part.curves, planned, stocks) * part.coefficient[..., None]
+            added, fixed, effect = part.stock(planned), part.stock(around), part.effect(planned)
+            return np.array(
+                [np.vecdot(part.saturate(fixed + scale[..., None] * added), effect) for scale in scales]
+            )
 
-        return np.concatenate(self._each(totals, planned), axis=1).transpose(0, 1, 3, 2)
+        return np.concatenate(self._each(totals, planned.count), axis=1).transpose(0, 1, 3, 2)
 
     def future_panel(self, spend: Floats, control_values: Floats | None = None) -> Panel:
         """The coming weeks under a (week, geo, channel) plan. What is not given stays at its recent mean."""
@@ -217,6 +258,10 @@ class Fit:
         """
         return outcome.decomposition(*self._recovered)
 
+    def control_effects(self) -> dict[str, tuple[Floats, Floats]]:
+        """By control, draws of the share by which one more unit moves the outcome, and of its elasticity."""
+        return control_effects(*self._recovered)
+
     def baseline_draws(self) -> Floats:
         """(draw, week): the outcome with no media and no noise, over all geos."""
         return outcome.baseline_draws(*self._recovered)
@@ -235,7 +280,7 @@ class Fit:
 
     def on_panel(self, panel: Panel) -> "Fit":
         """The same ROAS and curves on a later panel of the same structure, to predict its experiments."""
-        values = {name: values for name, values in self.values.items() if name not in storage.DERIVED}
+        values = {name: values for name, values in self.values.items() if name not in DERIVED}
         return replace(self, design=replace(self.design, panel=panel, anchors=()), values=values)
 
     def all_values(self) -> dict[str, Floats]:
@@ -248,14 +293,9 @@ class Fit:
 
     @classmethod
     def load(cls, path: Path) -> "Fit":
-        fit = cls(**storage.load(path))
-        design, sampled = fit.design, fit.values["missing_outcome"]
-        if sampled.size and sampled.shape[1] == design.unseen.sum():
-            # Earlier releases sampled the outcome of whole weeks too, which is now drawn when it is needed.
-            fit.values["missing_outcome"] = sampled[:, design.kept[np.nonzero(design.unseen)[1]]]
-        return fit
+        return cls(**storage.load(path))
 
-    def _each[T](self, work: Callable[["Fit"], T], cells: Cells) -> list[T]:
+    def _each[T](self, work: Callable[["Fit"], T], cells: int) -> list[T]:
         whole = replace(self, values=self.all_values())
         return in_batches(lambda draws: work(whole.select(draws)), self.draws, cells)
 
@@ -266,24 +306,18 @@ class Fit:
 
     @cached_property
     def _derived(self) -> dict[str, Floats]:
-        names = tuple(storage.DERIVED)
-        if names[0] in self.values:
-            return {name: self.values[name] for name in names}
+        if "coefficient" in self.values:
+            return {name: self.values[name] for name in DERIVED}
         cells, spend = unfolded(self.design.history), self.design.media.basis_spend
 
         def solve(draws: slice) -> tuple[Floats, Floats, Floats]:
             part = self.select(draws)
-            stock = carry_over(np, part.curves, cells)
-            unit, nudged = _totals(part.curves, cells, (stock, stock * (1 + _NUDGE)))
-            coefficient = solve_coefficient(part.values["roas"], spend, unit)
+            stock, effect = part.stock(cells), part.response.effect(cells)
+            # A channel that never ran has no response to solve its coefficient from.
+            unit, nudged = (np.vecdot(part.saturate(stock * x), effect) + 1e-12 for x in (1, 1 + _NUDGE))
+            coefficient = part.values["roas"] * spend / unit.sum(axis=-1)
             elasticity = np.log(nudged.sum(axis=-1) / unit.sum(axis=-1)) / np.log1p(_NUDGE)
             return coefficient, elasticity, coefficient[..., None] * unit
 
-        found = zip(*in_batches(solve, self.draws, cells), strict=True)
-        return dict(zip(names, map(np.concatenate, found), strict=True))
-
-
-def _totals(curves: Curves, cells: Cells, stocks: Iterable[Floats]) -> Floats:
-    """(stock, draw, channel, geo): the response over all weeks, for a coefficient of one."""
-    scale = demand_scale(np, curves, cells)
-    return np.array([over_weeks(np, curves, saturate(np, curves, stock), scale) for stock in stocks])
+        found = zip(*in_batches(solve, self.draws, cells.count), strict=True)
+        return dict(zip(DERIVED, map(np.concatenate, found), strict=True))

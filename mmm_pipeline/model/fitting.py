@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from math import prod
 
 import numpy as np
 
@@ -12,11 +13,11 @@ from ..config.model import ModelSettings, SamplerSettings
 from ..panel import Floats, Panel
 from .checks import check_settings
 from .design import Design
+from .detection import adjusted
 from .diagnostics import Diagnostics
 from .evidence import with_error_for_weight
 from .fit import Fit
-from .parameters import unpack
-from .schema import ROAS_LEVEL_SD
+from .parameters import prior_scores, values_at
 
 # The worst R-hat of very many parameters passes 1.01 by chance, so each size past these adds a chain's length.
 _LONGER_PAST = (150, 1000)
@@ -41,15 +42,16 @@ def fit_model(
 
     from .sampling import one_blas_thread, sample
 
-    design = Design(panel, settings, anchors, bias_terms=calibrated and settings.bias_terms)
+    # The design is worked out on one thread too, so that its rounding is the same on any number of cores.
+    with one_blas_thread():
+        design = _design(panel, settings, anchors, calibrated)
     seconds = 0.0
     for attempt, sampler in enumerate(_attempts(settings.sampler), 1):
-        # The design is worked out in here too, so that its rounding is the same on any number of cores.
         with one_blas_thread():
-            every = 1 + sum(design.score_count > size for size in _LONGER_PAST)
+            every = 1 + sum(sum(map(prod, design.shapes.values())) > size for size in _LONGER_PAST)
             chains = sample(design, sampler, plain=attempt > 1, every=every)
         seconds += chains.seconds
-        diagnostics = replace(chains.diagnostics(len(panel.channels)), seconds=seconds, attempts=attempt)
+        diagnostics = replace(chains.diagnostics(), seconds=seconds, attempts=attempt)
         if diagnostics.converged:
             break
     return _fit(design, calibrated, chains.scores, diagnostics, chains.stats)
@@ -63,9 +65,7 @@ def quick_fits(requests: Sequence[tuple[Panel, ModelSettings, Sequence[Anchor], 
     from .sampling import one_blas_thread, sample
 
     def fit(panel: Panel, settings: ModelSettings, anchors: Sequence[Anchor], calibrated: bool) -> Fit:
-        design = Design(
-            panel, settings, tuple(anchors) if calibrated else (), calibrated and settings.bias_terms
-        )
+        design = _design(panel, settings, tuple(anchors) if calibrated else (), calibrated)
         chains = sample(design, settings.sampler.model_copy(update=_QUICK), plain=True)
         unchecked = Diagnostics(np.inf, (0.0,) * len(panel.channels), 0, _QUICK["draws"], 0.0, chains.seconds)
         return _fit(design, calibrated, chains.scores, unchecked, chains.stats)
@@ -76,23 +76,26 @@ def quick_fits(requests: Sequence[tuple[Panel, ModelSettings, Sequence[Anchor], 
 
 def prior_fit(panel: Panel, settings: ModelSettings, draws: int = 1000) -> Fit:
     """Draws from the priors alone, in the shape of a fit."""
-    design = Design(panel, settings, (), bias_terms=settings.bias_terms)
-    rng = np.random.default_rng(settings.sampler.seed)
-    scores = rng.standard_normal((1, draws, design.score_count))
-    spread = unpack(np, design.structure, design.sizes, scores, design.prior_table)["roas_spread"]
-    pooled = np.flatnonzero(design.pooled)
-    scores[..., pooled] = scores[..., pooled] * spread + ROAS_LEVEL_SD * rng.standard_normal((1, draws, 1))
+    design = _design(panel, settings, (), calibrated=True)
+    scores = prior_scores(design, draws, np.random.default_rng(settings.sampler.seed))
     independent = Diagnostics(1.0, (float(draws),) * len(panel.channels), 0, draws, steps=0.0, seconds=0.0)
-    return _fit(design, False, scores, independent, {})
+    return Fit(design, False, values_at(design.parameters, scores), independent)
+
+
+def _design(panel: Panel, settings: ModelSettings, anchors: tuple[Anchor, ...], calibrated: bool) -> Design:
+    return adjusted(Design(panel, settings, anchors, bias_terms=calibrated and settings.bias_terms))
 
 
 def _fit(
-    design: Design, calibrated: bool, scores: Floats, diagnostics: Diagnostics, stats: dict[str, Floats]
+    design: Design,
+    calibrated: bool,
+    scores: dict[str, Floats],
+    diagnostics: Diagnostics,
+    stats: dict[str, Floats],
 ) -> Fit:
-    values = unpack(
-        np, design.structure, design.sizes, scores.reshape(-1, scores.shape[-1]), design.prior_table
-    )
-    return Fit(design, calibrated, values, diagnostics, chains=len(scores), stats=stats)
+    chains, draws = scores["roas"].shape[:2]
+    joined = {name: each.reshape(chains * draws, *each.shape[2:]) for name, each in scores.items()}
+    return Fit(design, calibrated, values_at(design.parameters, joined), diagnostics, chains, stats)
 
 
 def _attempts(sampler: SamplerSettings) -> Iterator[SamplerSettings]:

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from ..panel import Floats, Panel
+from .cells import Cells
 from .design import Design
 from .gaps import on_file
-from .response import Cells
 
 RECENT_WEEKS = 13
 
@@ -42,15 +42,14 @@ def cells_of(design: Design, coming: Panel) -> Cells:
     media = design.media
 
     def lagged(past: Floats, ahead: Floats) -> Floats:
-        return media.lagged(np.concatenate([media.with_lead_in(past), ahead], axis=-1))[
-            :, :, past.shape[-1] :
-        ]
+        return media.lagged(np.concatenate([past, ahead], axis=-1))[:, :, len(design.panel.weeks) :]
 
     return Cells(
-        exposure=lagged(media.exposure, media.scaled(coming)),
+        exposure=lagged(media.with_lead_in(media.exposure), media.scaled(coming)),
         size=design.history.size,
         log_demand=design.drivers.log_demand_at(design.drivers.at(coming))[None],
-        log_frequency=lagged(media.log_frequency, media.relative_frequency(coming)),
+        log_frequency=lagged(media.padded(media.log_frequency), media.relative_frequency(coming)),
+        covariates=design.covariates(coming),
     )
 
 

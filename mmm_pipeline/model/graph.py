@@ -1,184 +1,196 @@
-"""The PyMC model, with every array as free-shaped data, and its log density as one function."""
+"""The PyMC model.
 
-from collections.abc import Mapping
-from dataclasses import replace
+    outcome ~ baseline + Σ coefficient × effect × saturation(carryover(exposure))
+
+`effect` is the product of the terms' factors. ROAS is the parameter, and the coefficient is solved from it.
+"""
+
+from collections.abc import Iterator, Sequence
+from math import prod
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 import pymc as pm
-import pytensor
 import pytensor.tensor as pt
-from pytensor.compile.builders import OpFromGraph
-from pytensor.gradient import disconnected_grad
-from pytensor.graph import graph_replace
+from pytensor.xtensor import as_xtensor
 
-from .baseline import gram_matrix, rotate, variances, without_departures
-from .convolution import Convolution
-from .cosine_transform import CosineTransform
-from .parameters import Structure, curves_of, noise_of, prior_precisions, scores_at, unexplained, unpack
-from .response import (
-    Array,
-    Cells,
-    Curves,
-    carry_over,
-    demand_scale,
-    over_weeks,
-    replayed,
-    saturate,
-    solve_coefficient,
-)
-from .schema import INTEGERS, MISSING_SD, ROAS_LEVEL_SD, shapes
+from .baseline import Array, Noise, prior_precisions, ridge
+from .compiled.convolution import Convolution
+from .compiled.interpolation import Interpolation
+from .curves import Curve, driven_ratio, normalised
+from .design import Design
+from .marginal import observe_outcome
+from .priors import KNOTS, ROAS_LEVEL_SD, Parameter
+
+CELL = ("channel", "geo", "week")
 
 
-class _Tensors:
-    """`pytensor.tensor`, with quicker products: its own make a BLAS call for each row."""
+def build_model(design: Design) -> pm.Model:
+    """Return the model with the design's data. Every size is free, so one compiled graph serves any panel."""
+    single = {"one", "geo"} if design.panel.is_national else {"one"}
+    with pm.Model(coords=design.coords, check_bounds=False) as model:
+        for name, data in design.data.items():
+            shape = [1 if dim in single else None for dim in data.dims]
+            pm.Data(name, data.values, dims=data.dims, shape=shape)
+        add_priors(design)
+        named = _with_named_dimensions(model)
 
-    def __getattr__(self, name: str) -> Any:
-        return getattr(pt, name)
+        lag_weights = pm.Deterministic("lag_weights", _lag_weights(design), dims=("channel", "lag"))
+        log_effects = [
+            _on(CELL, found) for term in design.terms if (found := term.log_effect(named)) is not None
+        ]
+        media = add_media(design, lag_weights, log_effects)
 
-    def vecdot(self, left: Array, right: Array) -> Array:
-        return (left * right).sum(axis=-1)
+        shares = [
+            _on(CELL[1:], found) for term in design.terms if (found := term.baseline(named)) is not None
+        ]
+        precision = prior_precisions(pt, model["term_scale"], model["base_scale"], model["scale_map"])
+        added = sum(shares, start=pt.zeros_like(model["demand"]))
+        observe_outcome(design, media, added, Noise.of(model), precision)
 
-    def matvec(self, lagged: Array, weights: Array) -> Array:
-        """The history comes as plain series with a lag axis of length one, and is lagged inside the product."""
-        if lagged.type.shape[-1] == 1:
-            return Convolution()(lagged[..., 0], weights[:, 0])
-        return self.vecdot(lagged, weights[..., None, :])
-
-
-xp = _Tensors()
-_SHAPE = ("half_saturation", "squared", "slope", "logistic")
-
-
-def build_model(structure: Structure) -> pm.Model:
-    with pm.Model(check_bounds=False) as model:
-        data = SimpleNamespace(**{name: _data(name, shape) for name, shape in shapes(structure).items()})
-        scores = scores_at(xp, _sizes(data), pm.Flat("point", shape=(data.score_count[0],)))
-        values = unpack(xp, structure, _sizes(data), scores, data.prior_table)
-        pm.Potential("priors", _prior_density(scores, values, data))
-
-        curves = curves_of(xp, values, data)
-        coefficient, media = _media(curves, values["roas"], data)
-        pm.Potential("positive_baseline", _positive_baseline(media.sum(axis=0) / data.ceiling))
-        residual = unexplained(xp, values, data, media)
-        pm.Potential("outcome", _outcome_density(structure, residual, values, data))
-
-        result = replayed(xp, curves, coefficient, _cells(data, "replay"), data)
-        log_result = pt.log(pt.maximum(result, 1e-300))
-        seen = pt.switch(
-            pt.eq(data.link, 1), result, pt.switch(pt.eq(data.link, 0), log_result, pt.exp(-log_result))
-        )
-        pm.Potential("anchors", _measured(seen, data.anchor_estimate, data.anchor_se))
-        cooldown = values["carryover"][data.cooldown_channel]
-        pm.Potential("cooldowns", _measured(cooldown, data.cooldown_estimate, data.cooldown_se))
+        add_anchors(design, lag_weights, log_effects)
     return model
 
 
-def density_function(structure: Structure) -> Any:
-    """A Numba function from a point and the arrays of `shapes`, in order, to the density and its gradient."""
-    model = build_model(structure)
-    inputs = {model[name]: model[name].type(name=name) for name in shapes(structure)}
-    density = graph_replace(model.logp(), inputs, strict=False)
-    (point,) = model.value_vars
-    mode = pytensor.compile.get_mode("NUMBA").including(
-        "local_remove_all_assert", "local_remove_check_parameter"
+def add_priors(design: Design) -> None:
+    """Add every parameter. Each is its prior's quantile at a standard normal score."""
+    model, remaining = pm.modelcontext(None), dict(design.parameters)
+
+    def add(name: str, score: Array | None = None) -> Array:
+        return _parameter(name, remaining.pop(name), score)
+
+    # Channels on the default prior scatter around a common level, so a test of one informs the others.
+    level, spread, pooled = add("roas_level"), add("roas_spread"), model["pooled"]
+    scatter = pt.where(pooled, spread, 1.0)
+    add("roas", pm.Normal("roas_score", pooled * ROAS_LEVEL_SD * level, scatter, dims="channel"))
+
+    # These two give the noise and the quick trend independent scores, along axes that are easier to sample.
+    ratio = pm.Normal("noise_ratio", 0, np.sqrt(2), dims="process")
+    size = pm.Normal("noise_size", ridge(pt, ratio) - ratio / 2, np.sqrt(0.5), dims="process")
+    add("noise", size - ridge(pt, ratio))
+    add("trend", size - ridge(pt, ratio) + ratio)
+
+    for name in list(remaining):
+        add(name)
+
+
+def add_media(design: Design, lag_weights: Array, log_effects: Sequence[Array]) -> Array:
+    """Return the (geo, week) outcome from all channels."""
+    model = pm.modelcontext(None)
+    exposure = model["exposure"]
+    if "frequency_power" in design.parameters:
+        exposure = exposure * pt.exp(model["frequency_power"][:, None, None] * model["log_frequency"])
+    saturated = _saturate(design, Convolution()(exposure, lag_weights), CELL, None)
+
+    # The factors are applied one axis at a time, so that few arrays have a value for every cell.
+    factors = [model["size"][None, :, None], *map(pt.exp, log_effects)]
+    shared, steady, rest = _grouped(factors)
+    saturated = saturated * rest
+    unit_response = ((saturated * shared).sum(axis=2, keepdims=True) * steady).sum(axis=(1, 2))
+    coefficient = pm.Deterministic(
+        "coefficient", model["roas"] * model["spend"] / (unit_response + 1e-12), dims="channel"
     )
-    outputs: list[Any] = [density, pt.grad(density, point)]
-    return pytensor.function(
-        [point, *inputs.values()], outputs, mode=mode, on_unused_input="ignore"
-    ).vm.jit_fn
+    unscaled = saturated * (coefficient[:, None, None] * steady)
+    pm.Deterministic("channel_contribution", unscaled * shared, dims=CELL)
+    return unscaled.sum(axis=0) * shared[0]
 
 
-def _data(name: str, shape: tuple[int | None, ...]) -> Array:
-    example = np.ones([size or 2 for size in shape], dtype="int64" if name in INTEGERS else "float64")
-    return pm.Data(name, example, shape=shape)
+def add_anchors(design: Design, lag_weights: Array, log_effects: Sequence[Array]) -> None:
+    """Replay each experiment as a weighted sum of rows, each a channel, geo, week and arm, and observe it."""
+    model = pm.modelcontext(None)
+    place = channel, geo, _ = [model[f"row_{dim}"] for dim in CELL]
+    exposure = model["row_exposure"]
+    if "frequency_power" in design.parameters:
+        exposure = exposure * pt.exp(model["frequency_power"][channel, None] * model["row_log_frequency"])
+    if design.structure.funnel:
+        share = model["driven_share"][channel, None]
+        exposure = exposure * driven_ratio(share, model["row_pull"], model["row_usual_pull"])
+    saturated = _saturate(design, (exposure * lag_weights[channel]).sum(axis=1), ("row",), channel)
+    effect = model["coefficient"][channel] * pt.exp(sum(_at(each, place) for each in log_effects))
+    running = pt.cumsum(model["row_weight"] * model["size"][geo] * effect * saturated)
+    result = running[model["last_row"]] - running[model["row_before"]]
 
+    link, log_result = model["link"], pt.log(pt.maximum(result, 1e-300))
+    expected = pt.where(pt.eq(link, 1), result, pt.where(pt.eq(link, 0), log_result, pt.exp(-log_result)))
+    # Results of one test share errors, so each is expected given the misses of those before it.
+    estimate = model["anchor_estimate"]
+    expected += (model["anchor_regression"] * (estimate - expected)).sum(axis=1)
+    pm.Normal("anchors", expected, model["anchor_se"], observed=estimate, dims="anchor")
 
-def _sizes(data: SimpleNamespace) -> dict[str, Any]:
-    return {
-        "channel": data.spend.shape[0],
-        "geo": data.target.shape[0],
-        "process": data.band_loading.type.shape[1],
-        "scale": data.scale_map.shape[1],
-        "signed": data.signed.shape[0],
-        "missing": data.missing.shape[0],
-        "one": 1,
-    }
-
-
-def _cells(data: SimpleNamespace, prefix: str) -> Cells:
-    names = ("exposure", "size", "log_demand", "log_frequency")
-    return Cells(*(getattr(data, f"{prefix}_{name}") for name in names))
-
-
-def _media(curves: Curves, roas: Array, data: SimpleNamespace) -> tuple[Array, Array]:
-    """The coefficients, and the (geo, week) outcome from all channels.
-
-    These are sums of `response`, with its factors taken outside, so that few arrays have a value for each cell.
-    """
-    cells = _cells(data, "history")
-    level, scale = _saturated(curves, carry_over(xp, curves, cells)), demand_scale(xp, curves, cells)
-    coefficient = solve_coefficient(roas, data.spend, over_weeks(xp, curves, level, scale))
-    by_geo = coefficient[:, None] * (1.0 if curves.geo_effect is None else curves.geo_effect)
-    return coefficient, (level * by_geo[..., None]).sum(axis=0) * scale[0]
-
-
-def _saturated(curves: Curves, stock: Array) -> Array:
-    """As one operation, whose gradient works the curve out again in place of storing its five steps."""
-    used = {name: value for name in _SHAPE if (value := getattr(curves, name)) is not None}
-    inner_stock, *inner = (value.type() for value in (stock, *used.values()))
-    level = saturate(xp, replace(curves, **dict(zip(used, inner, strict=True))), inner_stock)
-    return OpFromGraph([inner_stock, *inner], [level], inline=False, on_unused_input="ignore")(
-        stock, *used.values()
+    kept = model["carryover"]
+    if design.structure.named_curves:
+        kept = pt.where(model["named_carryover"], 1 - lag_weights[:, 0], kept)
+    pm.Normal(
+        "cooldowns",
+        kept[model["cooldown_channel"]],
+        model["cooldown_se"],
+        observed=model["cooldown_estimate"],
+        dims="cooldown",
     )
 
 
-def _measured(truth: Array, estimate: Array, se: Array) -> Array:
-    """Not a `pm.Normal`, for which PyMC would copy the whole response, so that it ran twice."""
-    return -0.5 * (((truth - estimate) / se) ** 2).sum()
+def _parameter(name: str, prior: Parameter, score: Array | None) -> Array:
+    if prior.quantiles is None:
+        return pm.Normal(name, dims=prior.dims)
+    if score is None:
+        score = pm.Normal(f"{name}_score", dims=prior.dims)
+    position = (score.ravel() - KNOTS[0]) / (KNOTS[1] - KNOTS[0])
+    value: Array = Interpolation()(position, pm.modelcontext(None)[f"{name}_quantiles"])
+    value = value if score.ndim == 1 else value.reshape(score.shape)
+    inverse = {"log": pt.exp, "logit": pt.sigmoid, "identity": pt.as_tensor}[prior.link]
+    return pm.Deterministic(name, inverse(value), dims=prior.dims)
 
 
-def _prior_density(scores: Array, values: Mapping[str, Array], data: SimpleNamespace) -> Array:
-    """Standard normal, but pooled channels' log ROAS scatter around a common level, integrated out here."""
-    pooled = scores[: data.pooled.shape[0]] * data.pooled
-    count, spread = data.pooled.sum(), values["roas_spread"][0] ** 2
-    of_mean = spread + count * ROAS_LEVEL_SD**2
-    squares = ((pooled**2).sum() - ROAS_LEVEL_SD**2 * pooled.sum() ** 2 / of_mean) / spread
-    pooling = squares + (count - 1) * pt.log(spread) + pt.log(of_mean)
-    return -0.5 * ((scores**2).sum() - (pooled**2).sum() + pooling)
+def _lag_weights(design: Design) -> Array:
+    model = pm.modelcontext(None)
+    lag_mask, impulse = model["lag_mask"], as_xtensor(model["impulse"], dims=("lag",))
+    echo = 0.0
+    for number, curve in enumerate(design.carryovers.curves):
+        arguments = (as_xtensor(model[name], dims=("channel",)) for name in curve.arguments)
+        own = _on(("channel", "lag"), curve.symbolic(impulse, *arguments))
+        echo = pt.where(pt.eq(model["carryover_kind"], number)[:, None], own, echo) if number else own
+    return normalised(echo, lag_mask)
 
 
-def _positive_baseline(media_share: Array) -> Array:
-    """Counts against media explaining nearly all of a week's outcome.
+def _saturate(design: Design, stock: Array, dims: tuple[str, ...], channel: Array | None) -> Array:
+    """Apply each channel's curve. The stock's first axis runs over the channels, or over those in `channel`."""
+    model = pm.modelcontext(None)
 
-    The tail is heavy, so that decisive experiments can overrule it and the release gate can say so.
-    """
-    excess = pt.maximum(media_share - 0.7, 0) / 0.15
-    return -10 * pt.log1p((excess**4).sum() / 10)
+    def of_each(name: str) -> Array:
+        return model[name] if channel is None else model[name][channel]
+
+    def apply(curve: Curve, rows: Any) -> Array:
+        arguments = (as_xtensor(of_each(name)[rows], dims=dims[:1]) for name in curve.arguments)
+        return _on(dims, curve.symbolic(as_xtensor(stock[rows], dims=dims), *arguments))
+
+    first, *others = design.saturations.curves
+    saturated = apply(first, slice(None))
+    for number, curve in enumerate(others, 1):
+        (rows,) = pt.eq(of_each("saturation_kind"), number).nonzero()
+        saturated = saturated[rows].set(apply(curve, rows))
+    return saturated
 
 
-def _outcome_density(structure: Structure, residual: Array, values: Mapping[str, Array], data: Any) -> Array:
-    residual = (
-        residual.ravel()[data.missing].inc(MISSING_SD * values["missing_outcome"]).reshape(residual.shape)
+def _with_named_dimensions(model: pm.Model) -> SimpleNamespace:
+    dims = model.named_vars_to_dims
+    return SimpleNamespace(
+        **{name: as_xtensor(model[name], dims=dims.get(name, ())) for name in model.named_vars}
     )
-    if structure.geos:
-        residual = rotate(data, without_departures(xp, data, residual))
-    spectrum = CosineTransform().make_node(residual, data.basis).out.ravel()
-    by_band = 1 / variances(noise_of(values), data.band_cosines, data.band_level, data.band_loading).ravel()
-    precision = by_band[data.band]
-    prior = prior_precisions(xp, values, data.base_scale, data.scale_map)
-    gram = gram_matrix(pt, data, by_band, prior)
 
-    # The mean minimises the squares, so no gradient flows through it, and the log determinant's gradient
-    # is the inverse. Stating both is several times cheaper than differentiating the factorisation.
-    factor = pt.linalg.cholesky(disconnected_grad(gram))
-    whitener = pt.linalg.solve_triangular(factor, pt.eye(factor.shape[0]), lower=True)
-    inverse = whitener.T @ whitener
-    mean = inverse @ (data.terms @ disconnected_grad(precision * spectrum))
-    tangent = (inverse * gram).sum()
-    log_determinant = 2 * pt.log(pt.diagonal(factor)).sum() + tangent - disconnected_grad(tangent)
 
-    squares = ((spectrum - mean @ data.terms) ** 2 * precision).sum() + (mean**2 * prior).sum()
-    log_precisions = (data.band_size * pt.log(by_band)).sum() + pt.log(prior).sum()
-    return -0.5 * (squares + log_determinant - log_precisions)
+def _on(dims: tuple[str, ...], named: Any) -> Array:
+    """Return a plain tensor with these axes, of length one where it lacks the dimension."""
+    named = as_xtensor(named)
+    return named.values.dimshuffle([named.dims.index(dim) if dim in named.dims else "x" for dim in dims])
+
+
+def _grouped(factors: Sequence[Array]) -> Iterator[Array]:
+    """Multiply the factors that all channels share, those that are steady over the weeks, and the rest."""
+    kinds = [0 if factor.broadcastable[0] else 1 if factor.broadcastable[2] else 2 for factor in factors]
+    for kind in range(3):
+        yield prod(factor for factor, own in zip(factors, kinds, strict=True) if own == kind)
+
+
+def _at(factor: Array, place: Sequence[Array]) -> Array:
+    return factor.squeeze()[tuple(i for i, flat in zip(place, factor.broadcastable, strict=True) if not flat)]

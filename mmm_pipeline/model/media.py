@@ -1,20 +1,22 @@
 """Exposure on the model's scale."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import product
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ..config.model import ModelSettings
-from ..panel import Floats, Panel
+from ..panel import LEAST_ACTIVE_WEEKS, Floats, Panel
+from .adjustments import Adjustments
 
-# The spend before the first week is unknown. It is taken to be the mean of this many first weeks.
+# Spend before the first week that is not on file is taken to be the mean of this many first weeks.
 LEAD_IN_WEEKS = 4
-# A channel with fewer active weeks than this has had no chance to show its effect.
-MIN_ACTIVE_WEEKS = 3
 RECENT_WEEKS = 52
+_RATE_WEEKS = 27
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +25,7 @@ class Media:
 
     panel: Panel
     settings: ModelSettings
+    adjustments: Adjustments = field(default_factory=Adjustments)
 
     @cached_property
     def size(self) -> Floats:
@@ -30,14 +33,14 @@ class Media:
         return np.nanmean(self.panel.outcome, axis=0)
 
     @cached_property
-    def in_reach(self) -> Floats:
+    def lag_mask(self) -> Floats:
         """(channel, lag): 1 up to the channel's longest lag."""
         longest = np.array([self.settings.of_channel(name, "max_lag") for name in self.panel.channels])
         return (np.arange(longest.max() + 1) <= longest[:, None]).astype(float)
 
     @property
     def max_lag(self) -> int:
-        return self.in_reach.shape[1] - 1
+        return self.lag_mask.shape[1] - 1
 
     @cached_property
     def unit(self) -> Floats:
@@ -51,7 +54,17 @@ class Media:
 
     @cached_property
     def exposure(self) -> Floats:
-        return self.scaled(self.panel)
+        """A channel that follows the outcome has its share of the outcome, smoothed, in place of its own swings."""
+        exposure = self.scaled(self.panel)
+        for i in map(self.panel.channels.index, self.adjustments.followers):
+            relative = np.where(self.panel.outcome > 0, self.panel.outcome / self.size, np.nan)
+            rate = (
+                pd.DataFrame(exposure[i].T / relative)
+                .rolling(_RATE_WEEKS, min_periods=1, center=True)
+                .median()
+            )
+            exposure[i] = rate.ffill().bfill().fillna(0).to_numpy().T * (exposure[i] > 0)
+        return exposure
 
     @cached_property
     def log_frequency(self) -> Floats:
@@ -69,7 +82,8 @@ class Media:
     @cached_property
     def unmeasured(self) -> tuple[str, ...]:
         active = (self.exposure[..., ~self.panel.excluded].sum(axis=1) > 0).sum(axis=1)
-        known = (active >= MIN_ACTIVE_WEEKS) & (self.basis_spend > 0)
+        known = (active >= LEAST_ACTIVE_WEEKS) & (self.basis_spend > 0)
+        known &= ~np.isin(self.panel.channels, self.adjustments.followers)
         return tuple(name for name, seen in zip(self.panel.channels, known, strict=True) if not seen)
 
     @cached_property
@@ -94,7 +108,15 @@ class Media:
         usual = np.ma.log(np.ma.masked_invalid(self.panel.frequency)).mean(axis=(0, 1))
         return np.ma.filled(np.ma.log(np.ma.masked_invalid(panel.frequency)) - usual, 0.0).T
 
-    def with_lead_in(self, series: Floats) -> Floats:
+    def with_lead_in(self, exposure: Floats, place: Any = slice(None)) -> Floats:
+        """Return the exposure after that of the weeks before the panel. `place` picks its channels and geos."""
+        if self.panel.earlier_exposure is None:
+            return self.padded(exposure)
+        earlier = (np.maximum(self.panel.earlier_exposure, 0).T / self.unit)[place]
+        whole = self.padded(np.concatenate([earlier, exposure], axis=-1))
+        return whole[..., earlier.shape[-1] :]
+
+    def padded(self, series: Floats) -> Floats:
         lead_in = series[..., :LEAD_IN_WEEKS].mean(axis=-1, keepdims=True)
         return np.concatenate([np.repeat(lead_in, self.max_lag, axis=-1), series], axis=-1)
 

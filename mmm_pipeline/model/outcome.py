@@ -7,13 +7,23 @@ import numpy as np
 import pandas as pd
 
 from ..panel import Floats, Panel
-from .baseline import LEVEL_MEAN, LEVEL_SD, autocovariances, gram_matrix, rotate, rotate_back, variances
+from .baseline import (
+    LEVEL_SD,
+    MISSING_SD,
+    Noise,
+    autocovariances,
+    gram_matrix,
+    prior_precisions,
+    rotate,
+    rotate_back,
+    variances,
+)
+from .cells import Cells
 from .design import Design
+from .drivers import DAYS_A_YEAR
 from .future import cells_of
 from .gaps import stretches
-from .parameters import noise_of, prior_precisions, unexplained
-from .response import Cells
-from .schema import MISSING_SD
+from .response import Response
 from .spectrum import Basis, frequencies, to_frequencies, to_weeks
 
 # Level and trend in weeks with no outcome are inferred from this many of the nearest weeks that have one.
@@ -25,6 +35,8 @@ class Posterior(Protocol):
     def design(self) -> Design: ...
     @property
     def values(self) -> dict[str, Floats]: ...
+    @property
+    def response(self) -> Response: ...
     def responses(self, cells: Cells) -> tuple[Floats, Floats]: ...
 
 
@@ -38,6 +50,7 @@ class Recovered:
     coefficients: Floats  # (draw, term)
     left: Floats  # the share that the linear terms leave: level, trend and noise
     noise: Floats  # the share that is white noise
+    excess: Floats  # the share by which an odd week's outcome passed what the model expects of it
     shocks: Floats  # (draw, week): what is left over all geos, whitened
 
 
@@ -54,47 +67,57 @@ def recover(fit: Posterior) -> Recovered:
     observed = design.panel.outcome.T
     outcome = np.where(np.isnan(observed), (1 + imputed) * data.demand, observed)
 
-    variance = _variances(fit)
+    variance = _variances(design, Noise.of(values))
     white = (values["noise"] ** 2 @ data.loading.T)[..., None]
     spectrum = to_frequencies(rotate(data, left))
     shocks = to_weeks(spectrum[:, 0] / np.sqrt(variance[:, 0]))
     noise = white / variance * spectrum
     noise += np.sqrt(white * (1 - white / variance)) * rng.standard_normal(noise.shape)
-    return Recovered(channels, media, outcome, coefficients, left, rotate_back(data, to_weeks(noise)), shocks)
+    noise = rotate_back(data, to_weeks(noise))
+    excess = (outcome / data.demand - 1 - imputed) * design.odd
+    return Recovered(channels, media, outcome, coefficients, left, noise, excess, shocks)
 
 
 def noise_draws(fit: Posterior, found: Recovered) -> tuple[Floats, Floats]:
-    data, rng = fit.design.outcome, np.random.default_rng(fit.design.settings.sampler.seed + 2)
-    sd = np.sqrt(fit.values["noise"] ** 2 @ data.loading.T)[..., None]
-    fresh = rotate_back(data, sd * rng.standard_normal(found.noise.shape))
-    return (found.noise * data.demand).sum(axis=1), (fresh * data.demand).sum(axis=1)
+    demand = fit.design.outcome.demand
+    return (found.noise * demand).sum(axis=1), (_fresh_noise(fit) * demand).sum(axis=1)
+
+
+def replicate(fit: Posterior) -> Floats:
+    """(draw, geo, week): the outcome again, with the baseline that was fitted and fresh noise."""
+    found, demand = recover(fit), fit.design.outcome.demand
+    return found.outcome + (_fresh_noise(fit) - found.noise - found.excess) * demand
 
 
 def simulate(fit: Posterior) -> Floats:
-    design, values, data = fit.design, fit.values, fit.design.outcome
-    rng = np.random.default_rng(design.settings.sampler.seed + 3)
-    sd = np.sqrt(_variances(fit))
-    scale = prior_precisions(np, values, design.linear.base_scale, design.linear.scale_map) ** -0.5
-    share = (
-        rotate_back(data, to_weeks(sd * rng.standard_normal(sd.shape)))
-        + LEVEL_MEAN
-        - design.drivers.shared_demand_at(design.drivers.values)
-    )
-    share += np.tensordot(rng.normal(0, scale), design.linear.values, 1)
-    if "signed_effect" in values:
-        share += np.tensordot(values["signed_effect"], data.signed, 1)
-    media = fit.responses(design.history)[0].sum(axis=1)
-    return (share * data.demand).sum(axis=1) + media
+    design, rng = fit.design, np.random.default_rng(fit.design.settings.sampler.seed + 3)
+    share = draw_baseline(design, Noise.of(fit.values), _precisions(fit), rng)
+    share += fit.response.baseline(design.history)
+    return (share * design.outcome.demand + fit.responses(design.history)[0]).sum(axis=1)
+
+
+def draw_baseline(design: Design, noise: Noise, precision: Floats, rng: np.random.Generator) -> Floats:
+    """(..., geo, week): a baseline and noise from their priors, as a share of demand."""
+    sd = np.sqrt(_variances(design, noise))
+    processes = rotate_back(design.outcome, to_weeks(sd * rng.standard_normal(sd.shape)))
+    regression = np.tensordot(rng.normal(0, precision**-0.5), design.linear.values, 1)
+    return design.outcome.prior_mean + processes + regression
 
 
 def baseline_draws(fit: Posterior, found: Recovered) -> Floats:
-    return (found.outcome - found.media - found.noise * fit.design.outcome.demand).sum(axis=1)
+    return (found.outcome - found.media - (found.noise + found.excess) * fit.design.outcome.demand).sum(
+        axis=1
+    )
 
 
 def decomposition(fit: Posterior, found: Recovered) -> pd.DataFrame:
     design = fit.design
     parts = _driver_effects(fit, found)
-    parts["noise", "noise"] = (found.noise.mean(axis=0) * design.outcome.demand).sum(axis=0)
+    shares = {("noise", "noise"): found.noise + found.excess}
+    for term in design.terms[len(design.terms) - len(design.settings.terms) :]:
+        if (share := fit.response.part_of(term, "baseline", design.history)) is not None:
+            shares["term", type(term).__name__] = share[:, 0]
+    parts |= {key: (share.mean(axis=0) * design.outcome.demand).sum(axis=0) for key, share in shares.items()}
     parts |= {("channel", name): found.channels[i] for i, name in enumerate(design.panel.channels)}
     parts = {("baseline", "baseline"): found.outcome.mean(axis=0).sum(axis=0) - sum(parts.values())} | parts
     frames = [
@@ -116,10 +139,9 @@ def forecast(fit: Posterior, coming: Panel, observed: bool) -> Floats:
     terms = design.linear.at(*both)[..., len(design.panel.weeks) :]
     if not observed:
         terms[[term.kind == "bias" for term in design.linear.terms]] = 0
-    share = LEVEL_MEAN - design.drivers.shared_demand_at(drivers) + np.tensordot(coefficients, terms, 1)
+    share = design.prior_mean(drivers) + np.tensordot(coefficients, terms, 1) + fit.response.baseline(cells)
     share += _left_in(fit, left, len(design.panel.weeks) + np.arange(len(coming.weeks)), rng)
-    if "signed_effect" in fit.values:
-        share += np.tensordot(fit.values["signed_effect"], design.linear.signed(drivers), 1)
+    share += _odd_weeks_again(design, coming, left, rng)
     media, _ = fit.responses(cells)
     return (share * cells.size * np.exp(cells.log_demand) + media).transpose(0, 2, 1)
 
@@ -137,12 +159,12 @@ def _driver_effects(fit: Posterior, found: Recovered) -> dict[tuple[str, str], F
     if not free.all():
         slopes[~free] *= fit.values["signed_effect"].mean(axis=0)
     rest = np.tensordot(mean[free.sum() :], linear.values[free.sum() :], 1)
-    level = LEVEL_MEAN + rest + (found.left - found.noise).mean(axis=0)
+    level = rest + (found.left - found.noise).mean(axis=0)
     media, power = found.media.mean(axis=0), fit.values["demand_power"].mean()
 
     def baseline_and_media(values: Floats) -> Floats:
         log_demand = drivers.log_demand_at(values)
-        share = level - drivers.shared_demand_at(values) + np.tensordot(slopes, values, 1)
+        share = level + design.prior_mean(values) + np.tensordot(slopes, values, 1)
         scaled = media * np.exp(power * (log_demand - drivers.log_demand))
         return np.array([design.media.size @ (share * np.exp(log_demand)), scaled.sum(axis=0)])
 
@@ -164,10 +186,12 @@ def _driver_effects(fit: Posterior, found: Recovered) -> dict[tuple[str, str], F
 def _regress(fit: Posterior, media: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
     """For each draw, the linear terms' coefficients, and the share that they leave of the kept weeks."""
     design, values, bands = fit.design, fit.values, fit.design.regression
-    residual = unexplained(np, values, design.outcome, media) + _sampled_outcomes(fit)
-    prior = prior_precisions(np, values, design.linear.base_scale, design.linear.scale_map)
+    data = design.outcome
+    explained = media / data.demand + fit.response.baseline(design.history)
+    residual = data.share - data.prior_mean - explained + _sampled_outcomes(fit)
+    prior = _precisions(fit)
     spectrum = design.basis.transform(rotate(design.outcome, residual)).reshape(len(prior), -1)
-    variance = variances(noise_of(values), bands.band_cosines, bands.band_level, bands.band_loading)
+    variance = variances(Noise.of(values), bands.band_cosines, bands.band_level, bands.band_loading)
     by_band = 1 / variance.reshape(len(prior), -1)
     coefficients = np.empty(prior.shape)
     for i, moment in enumerate((spectrum * by_band[:, bands.band]) @ bands.terms.T):
@@ -178,6 +202,28 @@ def _regress(fit: Posterior, media: Floats, rng: np.random.Generator) -> tuple[F
     return coefficients, residual - np.tensordot(coefficients, design.linear.values, 1)
 
 
+def _precisions(fit: Posterior) -> Floats:
+    linear = fit.design.linear
+    return prior_precisions(np, fit.values["term_scale"], linear.base_scale, linear.scale_map)
+
+
+def _fresh_noise(fit: Posterior) -> Floats:
+    data, rng = fit.design.outcome, np.random.default_rng(fit.design.settings.sampler.seed + 2)
+    sd = np.sqrt(fit.values["noise"] ** 2 @ data.loading.T)[..., None]
+    return rotate_back(data, sd * rng.standard_normal((len(sd), *data.demand.shape)))
+
+
+def _odd_weeks_again(design: Design, coming: Panel, left: Floats, rng: np.random.Generator) -> Floats:
+    """(draw, geo, week): each draw repeats the odd weeks of one past year, such as an undeclared Black Friday."""
+    data, weeks = design.outcome, len(design.panel.weeks)
+    # An odd week is held at its predicted demand, so what is left of it lacks only the outcome's excess.
+    excess = np.nan_to_num(left + design.panel.outcome.T / data.demand - 1) * design.odd
+    years = rng.integers(1, max(weeks // 52, 1) + 1, (len(left), 1))
+    past = weeks + np.arange(len(coming.weeks)) - np.round(years * DAYS_A_YEAR / 7).astype(int)
+    seen = (past >= 0) & (past < weeks)
+    return np.take_along_axis(excess, past.clip(0, weeks - 1)[:, None], axis=-1) * seen[:, None]
+
+
 def _sampled_outcomes(fit: Posterior) -> Floats:
     """(draw, geo, week): the share that the sampler added to each unseen cell of a kept week."""
     design, sampled = fit.design, fit.values["missing_outcome"]
@@ -186,10 +232,10 @@ def _sampled_outcomes(fit: Posterior) -> Floats:
     return added
 
 
-def _variances(fit: Posterior) -> Floats:
+def _variances(design: Design, noise: Noise) -> Floats:
     """(draw, series, frequency): of level, trend and noise over all weeks, in the cosine basis."""
-    basis = Basis.over(np.ones_like(fit.design.kept))
-    return variances(noise_of(fit.values), *frequencies(basis), fit.design.outcome.loading)
+    basis = Basis.over(np.ones_like(design.kept))
+    return variances(noise, *frequencies(basis), design.outcome.loading)
 
 
 def _left_in(fit: Posterior, left: Floats, weeks: np.ndarray, rng: np.random.Generator) -> Floats:
@@ -203,7 +249,7 @@ def _left_in(fit: Posterior, left: Floats, weeks: np.ndarray, rng: np.random.Gen
     steps = np.concatenate([nearest, weeks])
     # Every series but the first has the same covariance.
     kinds, kind_of = np.unique(data.loading, axis=0, return_inverse=True)
-    by_lag = autocovariances(noise_of(fit.values), np.arange(np.ptp(steps) + 1), kinds)
+    by_lag = autocovariances(Noise.of(fit.values), np.arange(np.ptp(steps) + 1), kinds)
     by_lag += LEVEL_SD**2 * kinds.sum(axis=1, keepdims=True)
     drawn = np.empty((*given.shape[:2], len(weeks)))
     for kind in range(len(kinds)):

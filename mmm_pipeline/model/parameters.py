@@ -1,113 +1,144 @@
-"""From the sampler's standard normal scores to the model's parameters.
+"""The model's parameters, and the way between their values and the variables that the sampler moves."""
 
-A prior is a table from a score to the log, or the logit, of its parameter. Priors are thus data: any of
-them can change, or pin its parameter to one value, with no new compile.
-"""
-
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .baseline import Noise
-from .response import Array, Curves, lag_weights
+from ..errors import InputError
+from ..panel import Floats
+from . import priors
+from .baseline import ridge
+from .evidence import by_prior
+from .gaps import on_file
+from .priors import ROAS_LEVEL_SD, Parameter
+from .structure import ChannelCurves
 
-KNOTS = np.linspace(-4.0, 4.0, 65)
-FRACTIONS = frozenset({"carryover", "demand_power", "trend_memory", "frequency_power"})
+if TYPE_CHECKING:
+    from .design import Design
 
+type Draws = Mapping[str, Floats]
 
-@dataclass(frozen=True)
-class Structure:
-    """What changes the compiled graph. Sizes, anchors, priors and the other settings do not."""
-
-    geos: bool
-    extras: bool  # free Hill slopes, logistic curves, delayed carryover, frequency, or controls with a sign
-
-    def blocks(self) -> dict[str, str]:
-        """The parameters that have a prior table, in order, each with the dimension that it runs along."""
-        blocks = dict.fromkeys(["roas", "carryover", "half_saturation"], "channel")
-        blocks |= dict.fromkeys(["noise", "trend", "trend_memory", "slow_trend"], "process")
-        blocks |= {"demand_power": "one", "roas_spread": "one", "term_scale": "scale"}
-        if self.extras:
-            blocks |= dict.fromkeys(["slope", "delay", "frequency_power"], "channel") | {
-                "signed_effect": "signed"
-            }
-        if self.geos:
-            blocks["geo_spread"] = "channel"
-        return blocks
-
-    def scores(self) -> dict[str, tuple[str, ...]]:
-        """The parameters that are used as they are sampled. They follow the blocks."""
-        scores: dict[str, tuple[str, ...]] = {"geo_score": ("channel", "geo")} if self.geos else {}
-        return scores | {"missing_outcome": ("missing",)}
+# The sampler moves the noise and the quick trend together: see `baseline.ridge`.
+_TOGETHER = {"noise": "noise_size", "trend": "noise_ratio"}
 
 
-def scores_at(xp: Any, sizes: Mapping[str, Any], point: Array) -> Array:
-    """The scores at a point in the sampler's own space.
-
-    The data fix the joint size of the noise and the quick trend, and hardly their ratio, which makes a bent
-    ridge of their scores. So the sampler moves along the size and the ratio. That is a shear, with no Jacobian.
-    """
-    start, count = 3 * sizes["channel"], sizes["process"]
-    size, ratio = point[..., start : start + count], point[..., start + count : start + 2 * count]
-    noise = size - 0.5 * xp.log1p(0.4 * xp.exp(2 * ratio))
-    return xp.concatenate(
-        [point[..., :start], noise, noise + ratio, point[..., start + 2 * count :]], axis=-1
-    )
-
-
-def unpack(
-    xp: Any, structure: Structure, sizes: Mapping[str, Any], scores: Array, table: Array
-) -> dict[str, Array]:
-    """Every parameter by name. `table` is (intercept or gradient, parameter, stretch between knots)."""
-    start = table.shape[1]
-    tabled = scores[..., :start]
-    stretch = xp.clip((tabled - KNOTS[0]) / (KNOTS[1] - KNOTS[0]), 0, len(KNOTS) - 2).astype("int64")
-    entry = xp.arange(start) * (len(KNOTS) - 1) + stretch
-    odds = xp.exp(table[0].ravel()[entry] + table[1].ravel()[entry] * tabled)
-    values, at = {}, 0
-    for name, dim in structure.blocks().items():
-        block = odds[..., at : at + sizes[dim]]
-        values[name] = block / (1 + block) if name in FRACTIONS else block
-        at = at + sizes[dim]
-    for name, dims in structure.scores().items():
-        shape = [sizes[dim] for dim in dims]
-        count = shape[0] * shape[1] if len(shape) == 2 else shape[0]
-        values[name] = scores[..., start : start + count].reshape((*scores.shape[:-1], *shape))
-        start = start + count
-    return values
-
-
-def curves_of(xp: Any, values: Mapping[str, Array], kinds: Any) -> Curves:
-    extras = "delay" in values
-    geo_effect = None
-    if "geo_spread" in values:
-        geo_effect = xp.exp(values["geo_spread"][..., None] * values["geo_score"])
-    return Curves(
-        lag_weights=lag_weights(xp, values["carryover"], kinds.in_reach, values.get("delay"), kinds.delayed),
-        half_saturation=values["half_saturation"],
-        squared=kinds.squared,
-        slope=values.get("slope"),
-        demand_power=values["demand_power"][..., 0],
-        geo_effect=geo_effect,
-        frequency_power=values.get("frequency_power"),
-        logistic=kinds.logistic if extras else None,
-    )
+def parameters_of(design: "Design") -> dict[str, Parameter]:
+    """Return every parameter by name, with ROAS first."""
+    settings, sizes = design.settings, design.sizes
+    found = {
+        "roas": priors.along(
+            "roas", "channel", [_roas_prior(design, name) for name in design.panel.channels]
+        ),
+        "roas_level": Parameter(()),
+        "roas_spread": priors.scalar("roas_spread", priors.quantiles_of("roas_spread", settings)),
+        **dict(_of_curves(design, design.carryovers)),
+        **dict(_of_curves(design, design.saturations)),
+        **{
+            name: priors.along(name, "process", [priors.quantiles_of(name, settings)] * sizes["process"])
+            for name in ("noise", "trend", "trend_memory", "slow_trend")
+        },
+        "term_scale": priors.along(
+            "term_scale", "scale", [_by_confounding(design, *scale) for scale in design.linear.scales]
+        ),
+        "missing_outcome": Parameter(("missing",)),
+    }
+    if design.structure.extras:
+        found["frequency_power"] = design.by_channel("frequency_power")
+    if design.structure.funnel:
+        rows = [_driven_share_prior(design, name) for name in design.panel.channels]
+        found["driven_share"] = priors.along("driven_share", "channel", rows)
+    for term in design.terms:
+        own = term.parameters()
+        if taken := sorted(own.keys() & {*found, *design.sizes}):
+            raise InputError(
+                f'The term {type(term).__name__} has a parameter "{taken[0]}". That name is taken.'
+            )
+        found |= own
+    return found
 
 
-def noise_of(values: Mapping[str, Array]) -> Noise:
-    return Noise(values["noise"], values["trend"], values["trend_memory"], values["slow_trend"])
+def sampled_name(name: str, parameter: Parameter) -> str:
+    return _TOGETHER.get(name, name if parameter.quantiles is None else f"{name}_score")
 
 
-def prior_precisions(xp: Any, values: Mapping[str, Array], base_scale: Array, scale_map: Array) -> Array:
-    """Of each linear coefficient, whose prior SD is its base times the learned scales that it maps to."""
-    return xp.exp(-2 * xp.vecdot(scale_map, xp.log(values["term_scale"])[..., None, :])) / base_scale**2
+def scores_at(parameters: Mapping[str, Parameter], sampled: Draws) -> dict[str, Floats]:
+    """Return each parameter's score, from the sampler's variables."""
+    scores = {name: sampled[sampled_name(name, parameter)] for name, parameter in parameters.items()}
+    noise = sampled["noise_size"] - ridge(np, sampled["noise_ratio"])
+    return scores | {"noise": noise, "trend": noise + sampled["noise_ratio"]}
 
 
-def unexplained(xp: Any, values: Mapping[str, Array], data: Any, media: Array) -> Array:
-    """(geo, week): what the baseline must explain, as a share of predicted demand, less its prior mean."""
-    residual = data.target - media / data.demand
-    if "signed_effect" in values:
-        residual = residual - (values["signed_effect"][..., None, None] * data.signed).sum(axis=-3)
-    return residual
+def sampled_at(parameters: Mapping[str, Parameter], values: Draws) -> dict[str, Floats]:
+    """Return the sampler's variables, from the parameters' values."""
+    scores = {name: parameter.score_of(values[name]) for name, parameter in parameters.items()}
+    ratio = scores["trend"] - scores["noise"]
+    scores |= {"noise": scores["noise"] + ridge(np, ratio), "trend": ratio}
+    return {sampled_name(name, parameter): scores[name] for name, parameter in parameters.items()}
+
+
+def values_at(parameters: Mapping[str, Parameter], scores: Draws) -> dict[str, Floats]:
+    return {name: parameter.at(scores[name]) for name, parameter in parameters.items()}
+
+
+def prior_scores(design: "Design", draws: int, rng: np.random.Generator) -> dict[str, Floats]:
+    scores = {name: rng.standard_normal((draws, *shape)) for name, shape in design.shapes.items()}
+    spread = design.parameters["roas_spread"].at(scores["roas_spread"])
+    pooled = ROAS_LEVEL_SD * scores["roas_level"][:, None] + spread[:, None] * scores["roas"]
+    return scores | {"roas": np.where(design.pooled, pooled, scores["roas"])}
+
+
+def _of_curves(design: "Design", chosen: ChannelCurves) -> Iterator[tuple[str, Parameter]]:
+    """Yield the curves' parameters. Each is fixed in the channels whose curve does not have it."""
+    default = "carryover" if chosen is design.carryovers else "half_saturation"
+    arguments = [default, *(name for curve in chosen.curves for name in curve.arguments)]
+    for name in dict.fromkeys(name for name in arguments if name not in design.curve_data):
+        if declared := [curve.priors[name] for curve in chosen.curves if name in curve.priors]:
+            from .distributions import as_parameter
+
+            parameter = as_parameter(name, declared[0], ("channel",), design.sizes)
+        elif name == "s_shape":
+            rows = [_s_shape_prior(design, channel) for channel in design.panel.channels]
+            parameter = priors.along(name, "channel", rows)
+        else:
+            parameter = design.by_channel(name)
+        used = np.array([name in chosen.curves[kind].arguments for kind in chosen.kind])[:, None]
+        median = parameter.table[:, [len(priors.KNOTS) // 2]]
+        yield name, Parameter(parameter.dims, np.where(used, parameter.table, median), parameter.link)
+
+
+def _s_shape_prior(design: "Design", channel: str) -> Floats:
+    saturation = design.settings.of_channel(channel, "saturation")
+    if saturation == "flexible":
+        return _by_confounding(design, "s_shape", channel)
+    return priors.fixed_at("s_shape", float(saturation == "s_shaped"))
+
+
+def _driven_share_prior(design: "Design", channel: str) -> Floats:
+    link = next((link for link in design.adjustments.links if link.channel == channel), None)
+    if link is None:
+        return priors.fixed_at("driven_share", 0.0)
+    return priors.normal_on_log_scale("driven_share", link.share, link.share_sd)
+
+
+def _by_confounding(design: "Design", name: str, channel: str) -> Floats:
+    """Return a prior that depends on how surely the channel's spend, or else the whole budget, follows demand."""
+    if name not in priors.UNCONFOUNDED or design.settings.prior_of(name, channel):
+        return priors.quantiles_of(name, design.settings, channel)
+    following = design.linear.bias.following[1 + design.panel.channels.index(channel) if channel else 0]
+    doubtful = priors.normal_on_log_scale(name, *priors.UNCONFOUNDED[name])
+    return following * priors.quantiles_of(name, design.settings) + (1 - following) * doubtful
+
+
+def _roas_prior(design: "Design", channel: str) -> Floats:
+    panel, settings, media = design.panel, design.settings, design.media
+    if channel in panel.organic:
+        own = settings.channels[channel].priors.roas if channel in settings.channels else None
+        return priors.stated_quantiles("roas", own) if own else priors.quantiles_of("organic_share", settings)
+    by_tests = any(a.channels == (channel,) and by_prior(a, settings, panel) for a in design.anchors)
+    if not by_tests and (stated := settings.prior_of("roas", channel)):
+        return priors.stated_quantiles("roas", stated)
+    spend = media.basis_spend[np.isin(panel.channels, panel.paid)].sum()
+    centre = priors.PAID_SHARE * media.size.sum() * on_file(panel).sum() / spend
+    # Where tests are the prior they take the default's place, so it is made too wide to matter.
+    return priors.normal_on_log_scale("roas", centre, 5.0) if by_tests else priors.default_roas(centre)

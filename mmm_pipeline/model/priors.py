@@ -1,15 +1,27 @@
-"""The default priors, and users' own, as tables from a standard normal score to the parameter."""
+"""Priors, as tables of quantiles.
+
+The sampler draws a standard normal score for each parameter, and the table gives the value at that score. A
+prior is thus data: it can take any shape, or fix its parameter, with no new compile.
+"""
 
 import json
-from collections.abc import Iterable
+from dataclasses import dataclass
 from statistics import NormalDist
+from typing import Literal
 
 import numpy as np
 
 from ..config.model import ModelSettings, PriorSetting
 from ..errors import InputError
 from ..panel import Floats
-from .parameters import FRACTIONS, KNOTS
+
+type Link = Literal["log", "logit", "identity"]
+
+KNOTS = np.linspace(-4.0, 4.0, 65)
+LEVELS = tuple(NormalDist().cdf(knot) for knot in KNOTS)
+FRACTIONS = frozenset(
+    {"carryover", "demand_power", "trend_memory", "frequency_power", "s_shape", "driven_share"}
+)
 
 # Median, and SD of the log (of the logit for a fraction). None has a unit; docs/model.md gives the reasons.
 DEFAULTS = {
@@ -17,6 +29,9 @@ DEFAULTS = {
     "delay": (1.0, 0.8),
     "half_saturation": (1.5, 0.75),
     "slope": (1.1, 0.25),
+    "s_shape": (0.05, 1.5),
+    "drift": (0.3, 0.9),
+    "jump": (1.0, 0.7),
     "frequency_power": (0.5, 1.2),
     "geo_spread": (0.2, 0.6),
     "demand_power": (0.5, 1.6),
@@ -35,30 +50,103 @@ DEFAULTS = {
     "shifted_bias": (0.035, 0.5),
     "organic_share": (0.02, 1.2),
 }
+# The same for the bias terms, where spend shows no sign of following demand.
+UNCONFOUNDED = {
+    "s_shape": (0.3, 2.0),
+    "shared_bias": (0.015, 1.2),
+    "shifted_bias": (0.005, 1.0),
+    "own_bias": (1.0, 1.0),
+}
 PAID_SHARE = 0.2  # of the outcome, at the centre of the prior on ROAS
+ROAS_LEVEL_SD = 0.7  # of the score around which the channels' scores scatter
 COOLDOWN_SE = 0.1  # of a carryover that a test measured, where it states no error
+# A drifting effect's steps have heavy tails, so that one of them can be a jump. Their SD is about one.
+WALK = np.sinh(0.8 * KNOTS) / 1.14
 _EDGE = 1e-6
 
 
+@dataclass(frozen=True, eq=False)
+class Parameter:
+    """A parameter's dimensions and prior. With no table, the prior is standard normal.
+
+    `quantiles` has the dimensions and then one axis over `KNOTS`, on the scale of the `link`.
+    """
+
+    dims: tuple[str, ...]
+    quantiles: Floats | None = None
+    link: Link = "identity"
+
+    @property
+    def table(self) -> Floats:
+        """The quantiles with one row for each element."""
+        return np.reshape(KNOTS if self.quantiles is None else self.quantiles, (-1, len(KNOTS)))
+
+    def at(self, score: Floats) -> Floats:
+        """Return the values at (draw, ...) scores."""
+        if self.quantiles is None:
+            return score
+        position = (score.reshape(len(score), -1) - KNOTS[0]) / (KNOTS[1] - KNOTS[0])
+        left = position.astype(int).clip(0, len(KNOTS) - 2)
+        low, high = (self.table[np.arange(len(self.table)), left + step] for step in (0, 1))
+        value = (low + (high - low) * (position - left)).reshape(score.shape)
+        return {"identity": value, "log": np.exp(value), "logit": 1 / (1 + np.exp(-value))}[self.link]
+
+    def score_of(self, value: Floats) -> Floats:
+        """Return the scores at (draw, ...) values. A fixed parameter's score is zero."""
+        from scipy.interpolate import make_interp_spline
+
+        if self.quantiles is None or not value.size:
+            return value
+        columns = linked(self.link, value).reshape(len(value), -1).T
+        scores = [
+            make_interp_spline(knots, KNOTS[first], k=1)(column) if len(knots) > 1 else 0 * column
+            for column, (knots, first) in zip(
+                columns, (np.unique(row, return_index=True) for row in self.table), strict=True
+            )
+        ]
+        return np.transpose(scores).reshape(value.shape)
+
+
+def link_of(name: str) -> Link:
+    return "logit" if name in FRACTIONS else "log"
+
+
+def linked(link: Link, values: Floats) -> Floats:
+    if link == "logit":
+        values = np.clip(values, _EDGE, 1 - _EDGE)
+        return np.log(values / (1 - values))
+    return np.log(values) if link == "log" else values
+
+
+def along(name: str, dim: str, rows: list[Floats]) -> Parameter:
+    """Return a parameter with one row of quantiles for each place along `dim`."""
+    return Parameter((dim,), np.reshape(rows, (-1, len(KNOTS))), link_of(name))
+
+
+def scalar(name: str, quantiles: Floats) -> Parameter:
+    return Parameter((), quantiles, link_of(name))
+
+
 def normal_on_log_scale(name: str, median: float, sd: float) -> Floats:
-    return _unconstrained(name, np.array(median)) + sd * KNOTS
+    return linked(link_of(name), np.array(median)) + sd * KNOTS
 
 
-def knots_of(name: str, settings: ModelSettings, channel: str | None = None) -> Floats:
-    """The parameter's log, or logit, at each of `KNOTS`."""
+def fixed_at(name: str, value: float) -> Floats:
+    return normal_on_log_scale(name, value, 0.0)
+
+
+def quantiles_of(name: str, settings: ModelSettings, channel: str | None = None) -> Floats:
+    """Return the parameter's log, or logit, at each of `KNOTS`."""
     stated = settings.prior_of(name, channel)
-    return stated_knots(name, stated) if stated else normal_on_log_scale(name, *DEFAULTS[name])
+    return stated_quantiles(name, stated) if stated else normal_on_log_scale(name, *DEFAULTS[name])
 
 
-def stated_knots(name: str, prior: PriorSetting) -> Floats:
+def stated_quantiles(name: str, prior: PriorSetting) -> Floats:
     top = 1.0 if name in FRACTIONS else np.inf
     if prior.between is None:
-        from .distributions import quantiles
+        from .distributions import cut_quantiles
 
-        levels = tuple(NormalDist().cdf(knot) for knot in KNOTS)
-        return _unconstrained(
-            name, quantiles(name, json.dumps(prior.distribution, sort_keys=True), levels, top)
-        )
+        return linked(link_of(name), cut_quantiles(name, json.dumps(prior.distribution, sort_keys=True), top))
     low, high = prior.between
     if high > top or low < high == top:
         raise InputError(
@@ -66,19 +154,9 @@ def stated_knots(name: str, prior: PriorSetting) -> Floats:
         )
     if high == 0 and name not in FRACTIONS:
         raise InputError(f"mmm.yaml: the prior on {name} is 0. Keep it above 0.")
-    ends = _unconstrained(name, np.array(prior.between))
+    ends = linked(link_of(name), np.array(prior.between))
     return ends.mean() + (ends[1] - ends[0]) / 2 / NormalDist().inv_cdf((1 + prior.mass) / 2) * KNOTS
 
 
-def prior_table(knots: Iterable[Floats]) -> Floats:
-    """(intercept or gradient, parameter, stretch between knots), as `parameters.unpack` reads it."""
-    values = np.array(list(knots))
-    gradient = np.diff(values) / np.diff(KNOTS)
-    return np.array([values[:, :-1] - gradient * KNOTS[:-1], gradient])
-
-
-def _unconstrained(name: str, values: Floats) -> Floats:
-    if name not in FRACTIONS:
-        return np.log(values)
-    values = np.clip(values, _EDGE, 1 - _EDGE)
-    return np.log(values / (1 - values))
+def default_roas(centre: float) -> Floats:
+    return normal_on_log_scale("roas", centre, 1.0)

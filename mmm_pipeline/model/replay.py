@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any
 
@@ -11,6 +11,7 @@ import numpy as np
 from ..anchors import Anchor
 from ..errors import InputError
 from ..panel import Floats, Panel
+from .funnel import Funnel
 from .media import Media
 
 NEIGHBOURING_WEEKS = 4
@@ -25,14 +26,15 @@ class Rows:
     week: Any
     weight: Floats
     exposure: Floats  # (row, lag)
+    pulls: Floats  # (row, 2, lag): of the channel's drivers, in this arm and as recorded
 
     @classmethod
     def join(cls, parts: Sequence["Rows"]) -> "Rows":
-        names = ("channel", "geo", "week", "weight", "exposure")
+        names = ("channel", "geo", "week", "weight", "exposure", "pulls")
         return cls(*(np.concatenate([getattr(part, name) for part in parts]) for name in names))
 
     def times(self, factor: float) -> "Rows":
-        return Rows(self.channel, self.geo, self.week, self.weight * factor, self.exposure)
+        return replace(self, weight=self.weight * factor)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,19 +53,20 @@ def replay(anchor: Anchor, media: Media) -> Replay:
     panel = media.panel
     place = _place(anchor, panel)
     exposure, spend = _usual(anchor, media)
-    history = media.with_lead_in(exposure)
+    history = media.with_lead_in(exposure, place)
     parts, money = [], 0.0
     for share, changed, read in _phases(anchor, panel):
         money += share * (anchor.spend_high - anchor.spend_low) * spend[..., changed].sum()
         # An undated anchor is an average over its period, so what carries into the period is part of it.
         touched = np.concatenate([np.zeros(media.max_lag, bool), changed]) | (anchor.start is None)
         for sign, arm in ((1, anchor.spend_high), (-1, anchor.spend_low)):
-            lagged = media.lagged(history * np.where(touched, arm, 1.0))
+            channels, run, pulls = _with_downstream(anchor, media, history * np.where(touched, arm, 1.0))
+            lagged = media.lagged(run)
             channel, geo, week = np.nonzero(read & lagged.any(axis=-1))
             weight = np.full(len(week), sign * share)
-            parts.append(
-                Rows(place[0][channel, 0], place[1][0, geo], week, weight, lagged[channel, geo, week])
-            )
+            at = channel, geo, week
+            pulled = media.lagged(pulls)[:, *at].swapaxes(0, 1)
+            parts.append(Rows(channels[channel], place[1][0, geo], week, weight, lagged[at], pulled))
     is_paid = any(name in panel.paid for name in anchor.channels)
     if not parts or not sum(len(part.week) for part in parts) or (is_paid and money <= 0):
         raise InputError(
@@ -87,6 +90,18 @@ def shown_in_history(anchor: Anchor, panel: Panel) -> Any:
         geos = slice(None) if 2 * len(geos) > len(panel.geos) else geos
     cells[geos] = _days(panel, anchor.start, anchor.last_read).any(axis=1)
     return cells
+
+
+def _with_downstream(anchor: Anchor, media: Media, arm: Floats) -> tuple[Any, Floats, Floats]:
+    """Return the tested channels and those that they drive, with their exposure in this arm and the pulls on it."""
+    funnel, (tested, geos) = Funnel(media), map(np.ravel, _place(anchor, media.panel))
+    if not (below := funnel.below(anchor.channels)):
+        return tested, arm, np.ones((2, *arm.shape))
+    channels = np.union1d(tested, [*map(media.panel.channels.index, below)])
+    recorded = media.with_lead_in(media.exposure)[:, geos]
+    changed = recorded.copy()
+    changed[tested] = arm
+    return channels, changed[channels], funnel.pulls(changed, recorded)[:, channels]
 
 
 def _place(anchor: Anchor, panel: Panel) -> Any:

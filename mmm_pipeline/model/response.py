@@ -1,117 +1,114 @@
-"""The one response function, behind the sales likelihood, the anchors, ROAS and the plan.
+"""Media's response under many draws at once, from the same curves and terms as the sampled graph."""
 
-`xp` is `pytensor.tensor` in the sampled graph and `numpy` afterwards, where parameters gain a leading axis
-of draws. The curves are PyMC-Marketing's, and tests hold them equal; its own functions take only symbolic
-tensors, so a stored fit could not answer a what-if with them short of importing PyMC and compiling.
-"""
-
-from dataclasses import dataclass, fields
-from math import log
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from math import prod
+from types import SimpleNamespace
 from typing import Any
 
-type Array = Any  # a NumPy array or a PyTensor variable
+import numpy as np
+import xarray as xr
 
-_TINY = 1e-12
+from ..panel import Floats
+from .cells import Cells
+from .curves import driven_ratio, normalised
+from .design import Design
+from .extensions import evaluate
+from .replay import Rows
+from .structure import ChannelCurves
+from .terms import Term
+
+CELL = ("draw", "channel", "geo", "week")
 
 
-@dataclass(frozen=True)
-class Curves:
-    """Each channel's response, on the axis after the draws. A feature that is switched off is None."""
+@dataclass(frozen=True, eq=False)
+class Response:
+    """`values` has each parameter, with draws first. Results are for a coefficient of one."""
 
-    lag_weights: Array  # (channel, lag), adding up to one
-    half_saturation: Array
-    squared: Array  # 1 where the Hill slope is 2 and 0 where it is 1, which need no powers
-    demand_power: Array  # one per draw: 0 is additive and 1 is multiplicative
-    slope: Array | None = None  # any Hill slope, in place of `squared`
-    geo_effect: Array | None = None  # (channel, geo)
-    frequency_power: Array | None = None
-    logistic: Array | None = None  # 1 where the curve is logistic, not Hill
+    design: Design
+    values: Mapping[str, Floats]
 
-    def pick(self, channel: Array, geo: Array) -> "Curves":
-        """The curves of the listed pairs of channel and geo, as if each were a national channel."""
-        by_channel = {
-            field.name: values[..., channel, :] if field.name == "lag_weights" else values[..., channel]
-            for field in fields(self)
-            if field.name not in ("demand_power", "geo_effect")
-            and (values := getattr(self, field.name)) is not None
+    @cached_property
+    def lag_weights(self) -> Floats:
+        lag_mask = self.design.media.lag_mask
+        impulse = np.broadcast_to(np.eye(lag_mask.shape[1])[0], (len(self.values["roas"]), *lag_mask.shape))
+        return normalised(self._apply(self.design.carryovers, impulse, np.arange(len(lag_mask))), lag_mask)
+
+    def stock(self, cells: Cells) -> Floats:
+        exposure = cells.exposure
+        if cells.log_frequency.any():
+            exposure = exposure * np.exp(
+                self.values["frequency_power"][..., None, None, None] * cells.log_frequency
+            )
+        return np.matvec(exposure, self.lag_weights[..., None, :])
+
+    def saturate(self, stock: Floats) -> Floats:
+        return self._apply(self.design.saturations, stock, np.arange(len(self.design.panel.channels)))
+
+    def effect(self, cells: Cells) -> Floats:
+        """Return the product of the terms' factors and the geo's size. It broadcasts to `CELL`."""
+        return prod(map(np.exp, self._of_terms("log_effect", cells)), start=cells.size[None])
+
+    def baseline(self, cells: Cells) -> Floats:
+        """Return what the sampled terms add to the outcome, as a share of demand, by (draw, geo, week)."""
+        return sum(self._of_terms("baseline", cells), start=np.zeros((1, 1, 1, 1)))[:, 0]
+
+    def part_of(self, term: Term, part: str, cells: Cells) -> Any:
+        """Return one term's `log_effect` or `baseline`, which broadcasts to `CELL`, or None if it has none."""
+        return self._of_term(term, part, self._named(cells))
+
+    def at_rows(self, rows: Rows) -> Floats:
+        """Return the (draw, row) response of an experiment's rows."""
+        history, place = self.design.history, (rows.channel, rows.geo, rows.week)
+        exposure = rows.exposure
+        if history.log_frequency.any():
+            power = self.values["frequency_power"][:, rows.channel, None]
+            exposure = exposure * np.exp(power * history.log_frequency[place])
+        if self.design.structure.funnel:
+            share = self.values["driven_share"][:, rows.channel, None]
+            exposure = exposure * driven_ratio(share, rows.pulls[:, 0], rows.pulls[:, 1])
+        stock = np.vecdot(exposure, self.lag_weights[:, rows.channel])
+        shape = (len(stock), *self.design.media.exposure.shape)
+        log_effect = sum(
+            np.broadcast_to(each, shape)[:, *place] for each in self._of_terms("log_effect", history)
+        )
+        saturated = self._apply(self.design.saturations, stock[..., None, None], rows.channel)[..., 0, 0]
+        return saturated * np.exp(log_effect) * self.design.media.size[rows.geo]
+
+    def _apply(self, chosen: ChannelCurves, inputs: Floats, channel: np.ndarray) -> Floats:
+        """Apply each channel's curve. The second axis of `inputs` runs over the places in `channel`."""
+        known, kinds = {**self.design.curve_data, **self.values}, chosen.kind[channel]
+
+        def apply(kind: int, rows: Any) -> Floats:
+            curve, trailing = chosen.curves[kind], [None] * (inputs.ndim - 2)
+            arguments = (known[name][..., channel[rows], *trailing] for name in curve.arguments)
+            return curve.numeric(inputs[:, rows], *arguments)
+
+        if len(used := set(kinds.tolist())) == 1:
+            return apply(used.pop(), slice(None))
+        results = np.empty((len(self.values["roas"]), *inputs.shape[1:]))
+        for kind in used:
+            results[:, kinds == kind] = apply(kind, kinds == kind)
+        return results
+
+    def _of_terms(self, part: str, cells: Cells) -> Iterator[Floats]:
+        named = self._named(cells)
+        return (
+            found for term in self.design.terms if (found := self._of_term(term, part, named)) is not None
+        )
+
+    def _named(self, cells: Cells) -> dict[str, xr.DataArray]:
+        return cells.named | self._named_parameters
+
+    @cached_property
+    def _named_parameters(self) -> dict[str, xr.DataArray]:
+        return {
+            name: xr.DataArray(self.values[name], dims=("draw", *dims))
+            for name, dims in self.design.dims.items()
         }
-        effect = None if self.geo_effect is None else self.geo_effect[..., channel, geo][..., None]
-        return Curves(demand_power=self.demand_power, geo_effect=effect, **by_channel)
 
-
-@dataclass(frozen=True)
-class Cells:
-    """Where a response is wanted. Every array broadcasts to (channel, geo, week)."""
-
-    exposure: Array  # with a last axis of lags, and in units of the channel's usual active week
-    size: Array  # the geo's mean outcome
-    log_demand: Array  # the demand that season, trend and controls predict, against that mean
-    log_frequency: Array | None = None  # lagged like the exposure
-
-
-def lag_weights(
-    xp: Any, carryover: Array, in_reach: Array, delay: Array | None, delayed: Array | None
-) -> Array:
-    """Geometric carryover, or where `delayed` is 1 a bell that peaks `delay` weeks on."""
-    distance = xp.arange(in_reach.shape[-1])
-    if delay is not None and delayed is not None:
-        distance = xp.where(delayed[:, None], (distance - delay[..., None]) ** 2, distance)
-    weights = (xp.exp(distance * xp.log(carryover)[..., None]) + _TINY) * in_reach
-    return weights / weights.sum(axis=-1, keepdims=True)
-
-
-def carry_over(xp: Any, curves: Curves, cells: Cells) -> Array:
-    exposure = cells.exposure
-    if curves.frequency_power is not None:
-        exposure = exposure * xp.exp(_per_cell(curves.frequency_power)[..., None] * cells.log_frequency)
-    return xp.matvec(exposure, curves.lag_weights[..., None, :])
-
-
-def saturate(xp: Any, curves: Curves, stock: Array) -> Array:
-    """The share of its largest effect that a carried-over `stock` of exposure has."""
-    relative = (stock + _TINY) * _per_cell(1 / curves.half_saturation)
-    if curves.slope is None:
-        odds = relative * (1 + _per_cell(curves.squared) * (relative - 1))
-    else:
-        odds = xp.exp(_per_cell(curves.slope) * xp.log(relative))
-    effect = odds / (1 + odds)
-    if curves.logistic is not None:
-        effect = xp.where(_per_cell(curves.logistic), xp.tanh(log(3) / 2 * relative), effect)
-    return effect
-
-
-def demand_scale(xp: Any, curves: Curves, cells: Cells) -> Array:
-    return cells.size * xp.exp(_per_cell(curves.demand_power[..., None]) * cells.log_demand)
-
-
-def respond(xp: Any, curves: Curves, cells: Cells, stock: Array) -> Array:
-    """The outcome from a carried-over `stock` of exposure, for a coefficient of one."""
-    effect = saturate(xp, curves, stock)
-    if curves.geo_effect is not None:
-        effect = effect * curves.geo_effect[..., None]
-    return effect * demand_scale(xp, curves, cells)
-
-
-def response(xp: Any, curves: Curves, cells: Cells) -> Array:
-    return respond(xp, curves, cells, carry_over(xp, curves, cells))
-
-
-def over_weeks(xp: Any, curves: Curves, saturated: Array, scale: Array) -> Array:
-    """(channel, geo): the sum of `respond` from its two factors, without an array of their product."""
-    return xp.vecdot(saturated, scale) * (1.0 if curves.geo_effect is None else curves.geo_effect)
-
-
-def solve_coefficient(roas: Array, spend: Array, unit_response: Array) -> Array:
-    """The coefficient under which the channel's history, by geo, returns `roas` on its `spend`."""
-    return roas * spend / unit_response.sum(axis=-1)
-
-
-def replayed(xp: Any, curves: Curves, coefficient: Array, cells: Cells, rows: Any) -> Array:
-    """Each experiment's result: a weighted sum of the responses in its rows, which are adjacent."""
-    unit = response(xp, curves.pick(rows.channel, rows.geo), cells)[..., 0, 0]
-    running = xp.cumsum(unit * coefficient[..., rows.channel] * rows.weight, axis=-1)
-    return running[..., rows.last] - running[..., rows.before_first]
-
-
-def _per_cell(values: Array) -> Array:
-    return values[..., None, None]
+    def _of_term(self, term: Term, part: str, named: Mapping[str, xr.DataArray]) -> Floats | None:
+        formula = getattr(term, part)
+        found = formula(SimpleNamespace(**named)) if term.plain_arithmetic else evaluate(term, part, named)
+        return None if found is None else found.variable.set_dims(CELL).values

@@ -2,11 +2,11 @@
 
 import time
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from math import prod
 from typing import Any
 
 import numpy as np
-import nutpie
 import pyarrow
 from arviz_stats.base import array_stats
 from nutpie.compile_pymc import CompiledPyMCModel
@@ -14,10 +14,12 @@ from threadpoolctl import ThreadpoolController
 
 from ..config.model import SamplerSettings
 from ..panel import Floats
+from .batches import reuse_memory
+from .chains import MAX_DEPTH, LostChain, run_chains
+from .compiled.density import Density
 from .design import Design
 from .diagnostics import Diagnostics
-from .kernel import Density
-from .parameters import scores_at
+from .parameters import sampled_name, scores_at
 
 # The scores are nearly normal but correlated, and these give over twice the effective draws per gradient.
 _NEARLY_NORMAL = {"exact_normal_trajectory": True}
@@ -25,21 +27,24 @@ _LOW_RANK = {"adaptation": "low_rank", "mass_matrix_eigval_cutoff": 1.3, "mass_m
 # Once tuned, that needs 7 or 15 steps a draw. The cap saves the hundreds that its first draws would take.
 _LOW_RANK_DEPTH = {"maxdepth": 5}
 _MAX_LOW_RANK_SIZE = 150
+# Not at zero itself, where the gradient can be zero, which nutpie refuses.
+_START_NEAR_ZERO = {"geo_score", "missing_outcome"}
 _THREAD_POOLS = ThreadpoolController()
 
 
 @dataclass(frozen=True, eq=False)
 class Chains:
-    scores: Floats  # (chain, draw, parameter)
+    scores: dict[str, Floats]  # by parameter, each with (chain, draw) first
     stats: dict[str, Any]  # each (chain, draw)
     seconds: float
 
-    def diagnostics(self, channels: int) -> Diagnostics:
-        """Both statistics work on ranks, so those of a score are those of its parameter. ROAS comes first."""
+    def diagnostics(self) -> Diagnostics:
+        """Both statistics work on ranks, so those of a score are those of its parameter."""
         axes = {"chain_axis": 0, "draw_axis": 1}
+        every = np.concatenate([each.reshape(*each.shape[:2], -1) for each in self.scores.values()], axis=-1)
         return Diagnostics(
-            rhat=float(np.max(np.nan_to_num(array_stats.rhat(self.scores, **axes), nan=np.inf))),
-            ess=tuple(np.nan_to_num(array_stats.ess(self.scores[..., :channels], **axes)).tolist()),
+            rhat=float(np.max(np.nan_to_num(array_stats.rhat(every, **axes), nan=np.inf))),
+            ess=tuple(np.nan_to_num(array_stats.ess(self.scores["roas"], **axes)).tolist()),
             divergences=int(self.stats["diverging"].sum()),
             draws=self.stats["diverging"].size,
             steps=float(self.stats["n_steps"].mean()),
@@ -52,30 +57,40 @@ def one_blas_thread() -> AbstractContextManager[object]:
     return _THREAD_POOLS.limit(limits=1, user_api="blas")
 
 
+def density_of(design: Design) -> Density:
+    """Return the design's compiled density. Unless it holds a user's code, a kept one is found without PyMC."""
+
+    def build() -> Any:
+        from .graph import build_model
+
+        return build_model(design)
+
+    reuse_memory()
+    if design.structure.is_extended:
+        return Density.of(build)
+    shapes = {sampled_name(name, each): design.shapes[name] for name, each in design.parameters.items()}
+    data = {name: array.values for name, array in design.data.items()}
+    lengths = {dim: len(labels) for dim, labels in design.coords.items()}
+    return Density(build, asdict(design.structure), shapes, data | lengths)
+
+
 def sample(design: Design, settings: SamplerSettings, *, plain: bool = False, every: int = 1) -> Chains:
     """`plain` keeps to a diagonal mass matrix and plain leapfrog steps, which have less to go wrong.
 
-    One draw is kept for `every` so many that are made.
+    One draw is kept for `every` so many that are made. If a chain gets lost, all start again, plain and elsewhere.
     """
-    size, made = design.score_count, settings.draws * every
-    options = settings.model_dump(exclude={"retries"}) | {"draws": made}
-    if not plain:
-        options |= _NEARLY_NORMAL
-        if size <= min(_MAX_LOW_RANK_SIZE, settings.tune):
-            options |= _LOW_RANK | _LOW_RANK_DEPTH
-    data = design.arrays()
-    density = Density(design.structure, data)
-    model = _for_nutpie(density, data["jitter"])
-    started = time.perf_counter()
-    # A blocking call would swallow Ctrl-C, and hand back half a trace as if it were whole.
-    sampler = nutpie.sample(model, **options, progress_bar=False, return_raw_trace=True, blocking=False)
+    density = density_of(design)
+    size, made = density.size, settings.draws * every
+    options = settings.model_dump(exclude={"retries"}) | {"draws": made, "maxdepth": MAX_DEPTH}
+    first: dict[str, Any] = {} if plain else _NEARLY_NORMAL
+    if not plain and size <= min(_MAX_LOW_RANK_SIZE, settings.tune):
+        first = first | _LOW_RANK | _LOW_RANK_DEPTH
+    model, started = _for_nutpie(density), time.perf_counter()
     try:
-        trace = sampler.wait()
-    except BaseException:
-        sampler.cancel()
-        raise
+        draws, stats = run_chains(model, options | first, give_up=not plain)
+    except LostChain:
+        draws, stats = run_chains(model, options | {"seed": settings.seed + 1}, give_up=False)
     seconds = time.perf_counter() - started
-    draws, stats = trace.get_arrow_trace()
 
     def stat(name: str) -> Any:
         """(chain, kept draw, draw made for it)."""
@@ -86,11 +101,17 @@ def sample(design: Design, settings: SamplerSettings, *, plain: bool = False, ev
     points = np.array([chain.reshape(-1, every, size)[:, -1] for chain in chains])
     kept = {name: stat(name)[..., -1] for name in ("diverging", "energy", "step_size")}
     kept["n_steps"] = stat("n_steps").sum(axis=-1)
-    return Chains(scores_at(np, design.sizes, points), kept, seconds)
+    return Chains(scores_at(design.parameters, density.split(points)), kept, seconds)
 
 
-def _for_nutpie(density: Density, jitter: Floats) -> CompiledPyMCModel:
-    size = len(jitter)
+def _for_nutpie(density: Density) -> CompiledPyMCModel:
+    size = density.size
+    jitter = np.concatenate(
+        [
+            np.full(prod(shape), 0.01 if name in _START_NEAR_ZERO else 1.0)
+            for name, shape in density.shapes.items()
+        ]
+    )
     return CompiledPyMCModel(
         compiled_logp_func=density.function,
         compiled_expand_func=density.copy,

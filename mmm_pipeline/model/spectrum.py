@@ -108,7 +108,7 @@ def banded_regression(terms: Floats, outcome: SimpleNamespace, basis: Basis) -> 
 
 def sampled_regression(terms: Floats, outcome: SimpleNamespace, basis: Basis) -> SimpleNamespace:
     """The regression on what `without_departures` leaves. Each band loses the observations that it takes."""
-    terms = np.array([without_departures(np, outcome, term) for term in terms])
+    terms = np.array([without_departures(outcome, term) for term in terms])
     bands = banded_regression(terms, outcome, basis)
     taken = (basis.transform(outcome.departures) ** 2).sum(axis=1).mean(axis=0)
     others = np.arange(len(outcome.departures)) > 0

@@ -10,16 +10,17 @@ from pydantic import BaseModel
 from ..anchors import Anchor
 from ..config.model import ModelSettings
 from ..errors import DamagedFile, InputError
-from ..panel import Panel
+from ..panel import Floats, Panel
+from .adjustments import Adjustments
 from .design import Design
 from .diagnostics import Diagnostics
+from .inference_data import by_chain, sample_stats
 
 if TYPE_CHECKING:
     from .fit import Fit
 
-FORMAT = 1
-# What is solved from the parameters, with its dimensions.
-DERIVED = {"coefficient": ("channel",), "elasticity": ("channel",), "geo_contribution": ("channel", "geo")}
+# Format 2 added the adjustments, `roas_level` and `s_shape`, and holds single numbers without the dimension "one".
+FORMAT = 2
 
 
 class _Description(BaseModel, ser_json_inf_nan="constants"):
@@ -28,34 +29,27 @@ class _Description(BaseModel, ser_json_inf_nan="constants"):
     settings: ModelSettings
     anchors: tuple[Anchor, ...]
     diagnostics: Diagnostics
+    adjustments: Adjustments = Adjustments()
 
 
 def save(fit: "Fit", path: Path) -> None:
     design = fit.design
-    dims = (
-        {name: (dim,) for name, dim in design.structure.blocks().items()}
-        | design.structure.scores()
-        | DERIVED
+    # NetCDF takes a dimension of no length as an unlimited one, so empty parameters are not stored.
+    posterior = by_chain(
+        fit, {name: draws for name, draws in fit.all_values().items() if draws.size}, fit.chains
     )
-    posterior = xr.Dataset(
-        {
-            name: (("chain", "draw", *dims[name]), values.reshape(fit.chains, -1, *values.shape[1:]))
-            for name, values in fit.all_values().items()
-            if values.size
-        },
-        coords={"chain": np.arange(fit.chains), "draw": np.arange(fit.draws // fit.chains)},
-    ).assign_coords(channel=list(fit.panel.channels), geo=list(fit.panel.geos))
     description = _Description(
         calibrated=fit.calibrated,
         bias_terms=design.bias_terms,
         settings=fit.settings,
         anchors=fit.anchors,
         diagnostics=fit.diagnostics,
+        adjustments=design.adjustments,
     )
     groups = {
         "/": xr.Dataset(attrs={"format": FORMAT, "description": description.model_dump_json()}),
         "posterior": posterior,
-        "sample_stats": xr.Dataset({name: (("chain", "draw"), values) for name, values in fit.stats.items()}),
+        "sample_stats": sample_stats(fit),
         "constant_data": fit.panel.to_dataset(),
     }
     # HDF5 can crash the process when a write fails, so the file is made in memory.
@@ -89,14 +83,30 @@ def load(path: Path) -> dict[str, Any]:
             for name, array in posterior.data_vars.items()
         }
         stats = {str(name): array.to_numpy() for name, array in tree["sample_stats"].data_vars.items()}
-    design = Design(panel, stored.settings, stored.anchors, stored.bias_terms)
-    # NetCDF takes a dimension of no length as an unlimited one, so empty parameters are not stored.
-    empty = {name: np.empty((draws, 0)) for name in design.structure.blocks() | design.structure.scores()}
+        written_in = tree.attrs["format"]
+    design = Design(panel, stored.settings, stored.anchors, stored.bias_terms, stored.adjustments)
+    empty = ["term_scale", "missing_outcome", *design.dims]
+    values = {name: np.empty((draws, 0)) for name in empty} | values
+    if written_in == 1:
+        values = _from_format_1(design, values)
     return {
         "design": design,
         "calibrated": stored.calibrated,
-        "values": empty | values,
+        "values": values,
         "diagnostics": stored.diagnostics,
         "chains": chains,
         "stats": stats,
     }
+
+
+def _from_format_1(design: Design, values: dict[str, Floats]) -> dict[str, Floats]:
+    values |= {name: values[name][:, 0] for name in ("demand_power", "roas_spread")}
+    shaped = [design.settings.of_channel(name, "saturation") == "s_shaped" for name in design.panel.channels]
+    values["s_shape"] = np.broadcast_to(np.array(shaped, float), values["roas"].shape)
+    # The level was integrated out. Nothing that a fit answers depends on it.
+    values["roas_level"] = np.zeros(len(values["roas"]))
+    sampled = values["missing_outcome"]
+    if sampled.size and sampled.shape[1] == design.unseen.sum():
+        # The outcome of whole weeks may have been sampled too, which is now drawn when it is needed.
+        values["missing_outcome"] = sampled[:, design.kept[np.nonzero(design.unseen)[1]]]
+    return values

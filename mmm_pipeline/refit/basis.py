@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from importlib.metadata import version
 
+from ..model.extensions import code_digest
 from ..operations.triggers import plan_file_stamps, short_hash
 from .session import Session
 
@@ -32,7 +33,7 @@ def present_basis(session: Session) -> Basis:
     )
     return {
         DATA: short_hash(data, session.as_of, version("mmm-pipeline")),
-        MODEL: short_hash(settings.model.model_dump_json()),
+        MODEL: short_hash(settings.model.model_dump_json(), code_digest(settings.model)),
         PLAN: short_hash(settings.plan.model_dump_json(), plan_file_stamps(session.project)),
         CHALLENGERS: short_hash(settings.model_dump_json(include={"challengers"})),
         OTHER: short_hash(settings.model_dump_json(include=_OTHER_KEYS)),

@@ -10,13 +10,23 @@ from hypothesis import strategies as st
 from scipy import fft, stats
 
 from mmm_pipeline.config.model import ModelSettings
-from mmm_pipeline.model.baseline import LEVEL_SD, SLOW_MEMORY, Noise, rotate, rotate_back, variances
+from mmm_pipeline.model import Fit, curves
+from mmm_pipeline.model.baseline import (
+    LEVEL_SD,
+    MISSING_SD,
+    SLOW_MEMORY,
+    Noise,
+    prior_precisions,
+    rotate,
+    rotate_back,
+    variances,
+)
+from mmm_pipeline.model.compiled.density import Density
+from mmm_pipeline.model.compiled.flatten import graph_digest
 from mmm_pipeline.model.design import Design
-from mmm_pipeline.model.fitting import _fit
-from mmm_pipeline.model.kernel import Density
-from mmm_pipeline.model.parameters import prior_precisions, scores_at
-from mmm_pipeline.model.response import Cells, Curves, lag_weights, respond
-from mmm_pipeline.model.schema import MISSING_SD, ROAS_LEVEL_SD
+from mmm_pipeline.model.parameters import scores_at, values_at
+from mmm_pipeline.model.priors import ROAS_LEVEL_SD
+from mmm_pipeline.model.sampling import density_of
 from mmm_pipeline.model.spectrum import Basis, band_starts, frequencies, geo_rotation
 from mmm_pipeline.simulate import WORLDS, simulate
 
@@ -33,13 +43,13 @@ def waves(kept):
     return components.T[order], np.append(0, 2 * np.arcsin(0.5 / np.sqrt(variance[order[1:]])))
 
 
-def by_dense_algebra(design, point):
+def by_dense_algebra(design, sampled):
     """The same model as one multivariate normal over every geo and week, with nothing rotated or integrated."""
-    point = scores_at(np, design.sizes, point)
-    fit, data = _fit(design, True, point[None, None], None, {}), design.outcome
+    scores = scores_at(design.parameters, sampled)
+    fit, data = Fit(design, True, values_at(design.parameters, scores), None), design.outcome
     values = {name: value[0] for name, value in fit.values.items()}
     kept = ~design.unseen.all(axis=0)
-    geos, weeks = len(data.target), kept.sum()
+    geos, weeks = len(data.share), kept.sum()
     cosine, angles = waves(kept)
     bands = np.split(angles, band_starts(weeks)[1:])
     frequency = np.concatenate([np.full(len(band), band.mean()) for band in bands])
@@ -67,22 +77,32 @@ def by_dense_algebra(design, point):
         @ np.log(np.diag(cosine @ covariance(0) @ cosine.T))
     )
     terms = design.linear.values[..., kept].reshape(-1, geos * weeks) @ keep.T
-    total += terms.T / prior_precisions(np, values, design.linear.base_scale, design.linear.scale_map) @ terms
+    total += (
+        terms.T
+        / prior_precisions(np, values["term_scale"], design.linear.base_scale, design.linear.scale_map)
+        @ terms
+    )
 
     media = fit.responses(design.history)[0][0]
     assert (media.sum(axis=0) / data.ceiling).max() < 0.7, "the barrier on the baseline should be idle here"
-    residual = data.target - media / data.demand
+    residual = data.share - data.prior_mean - media / data.demand
     if "signed_effect" in values:
-        residual -= np.tensordot(values["signed_effect"], data.signed, 1)
+        residual -= np.tensordot(values["signed_effect"], design.linear.signed(design.drivers.values), 1)
     residual[design.unseen & kept] += MISSING_SD * values["missing_outcome"]
-    channels = len(design.panel.channels)
-    pooled = np.eye(channels) * values["roas_spread"] ** 2 + ROAS_LEVEL_SD**2
+    se = np.array([fit.effective_se(anchor) for anchor in fit.anchors])
+    errors = np.diag(se**2)
+    errors[0, 1] = errors[1, 0] = dict(fit.anchors[0].correlations).get(fit.anchors[1].id, 0) * np.prod(
+        [a.se for a in fit.anchors]
+    )
+    misses = fit.predict_anchors(fit.anchors)[0] - [anchor.estimate for anchor in fit.anchors]
     return (
         stats.multivariate_normal(cov=total).logpdf(keep @ residual[:, kept].ravel())
         + taken / 2
-        + stats.multivariate_normal(cov=pooled).logpdf(point[:channels])
-        + stats.norm.logpdf(point[channels:]).sum()
-        + fit.anchor_log_likelihood().sum()
+        + stats.norm(ROAS_LEVEL_SD * values["roas_level"], values["roas_spread"])
+        .logpdf(scores.pop("roas"))
+        .sum()
+        + sum(stats.norm.logpdf(score).sum() for score in scores.values())
+        - misses @ np.linalg.solve(errors, misses) / 2
     )
 
 
@@ -103,13 +123,16 @@ def test_density_and_gradient_are_those_of_the_whole_multivariate_normal(geos, e
 
 
 def assert_matches_dense_algebra(design):
-    density = Density(design.structure, design.arrays())
-    start, end, direction = np.random.default_rng(0).normal(0, 0.3, (3, design.score_count))
+    density = density_of(design)
+    start, end, direction = np.random.default_rng(0).normal(0, 0.3, (3, density.size))
 
-    expected = by_dense_algebra(design, end) - by_dense_algebra(design, start)
+    def dense(point):
+        return by_dense_algebra(design, density.split(point[None]))
+
+    expected = dense(end) - dense(start)
     assert density(end)[0] - density(start)[0] == pytest.approx(expected, rel=1e-7)
     step = 1e-6 * direction
-    slope = (by_dense_algebra(design, start + step) - by_dense_algebra(design, start - step)) / 2e-6
+    slope = (dense(start + step) - dense(start - step)) / 2e-6
     assert density(start)[1] @ direction == pytest.approx(slope, rel=1e-4)
 
 
@@ -131,10 +154,20 @@ def test_gaps_leave_the_trends_covariance_close_to_that_of_its_processes(gaps, m
     assert divergence < 0.1 * (len(gaps) + 2)
 
 
-def test_the_samplers_own_coordinates_keep_volume(rng):
-    point, sizes = rng.normal(size=12), {"channel": 2, "process": 2}
-    jacobian = (scores_at(np, sizes, point + 1e-6 * np.eye(12)) - scores_at(np, sizes, point)) / 1e-6
-    assert np.linalg.det(jacobian) == pytest.approx(1, abs=1e-4)
+def test_the_cache_serves_any_pymc_model_and_knows_it_by_its_graph():
+    import pymc as pm
+
+    def regression(observed, prior_sd=2.0):
+        with pm.Model(coords={"row": range(len(observed))}) as model:
+            mean, sd = pm.Normal("mean", 0, prior_sd, dims="row"), pm.HalfNormal("sd")
+            pm.Normal("y", mean, sd, observed=pm.Data("observed", observed, dims="row"))
+        return model
+
+    first, longer = (Density.of(lambda y=y: regression(y)) for y in ([1.0, 2.0], [1.0, 2.0, 4.0]))
+    assert first.function is longer.function
+    expected = stats.norm(0, 2).logpdf(0) * 3 + stats.halfnorm.logpdf(1) + stats.norm.logpdf([1, 2, 4]).sum()
+    assert longer(np.zeros(4))[0] == pytest.approx(expected)
+    assert graph_digest(regression([1.0], 3.0)) != graph_digest(regression([1.0]))
 
 
 @settings(derandomize=True, max_examples=20, deadline=None)
@@ -163,32 +196,22 @@ def test_the_gradient_is_right_with_every_extra():
     model = ModelSettings(
         channels=dict(zip(panel.channels, kinds, strict=True)), control_signs={"price": "negative"}
     )
-    design = Design(panel, model, business.tests(2), True)
+    one, other = business.tests(2)
+    linked = replace(one, correlations=((other.id, 0.6),)), replace(other, correlations=((one.id, 0.6),))
+    design = Design(panel, model, linked, True)
     assert_matches_dense_algebra(design)
 
 
-def test_curves_and_carryover_are_pymc_marketings():
-    import xarray as xr
-    from pymc_marketing.mmm import transformers as stock
+@pytest.mark.parametrize(
+    "curve",
+    [curves.FLEXIBLE, curves.HILL, curves.LOGISTIC, curves.GEOMETRIC, curves.DELAYED],
+    ids=lambda curve: curve.name,
+)
+def test_the_closed_forms_are_pymc_marketings_curves(curve):
     from pytensor.xtensor import as_xtensor
 
-    def evaluated(function, values, **arguments):
-        return function(as_xtensor(xr.DataArray(values, dims="date")), **arguments).eval(mode="FAST_COMPILE")
-
-    stocks, one, impulse = np.linspace(0, 4, 9), np.ones(1), np.eye(8)[0]
-    plain = Curves(None, 1.5 * one, 0 * one, np.zeros(()))
-    for curves, function, arguments in (
-        (plain, stock.michaelis_menten, {"alpha": 1.0, "lam": 1.5}),
-        (replace(plain, squared=one), stock.hill_function, {"slope": 2.0, "kappa": 1.5}),
-        (replace(plain, slope=1.4 * one), stock.hill_function, {"slope": 1.4, "kappa": 1.5}),
-        (replace(plain, slope=one, logistic=one), stock.logistic_saturation, {"lam": np.log(3) / 1.5}),
-    ):
-        ours = respond(np, curves, Cells(None, 1.0, 0.0), stocks).ravel()
-        np.testing.assert_allclose(ours, evaluated(function, stocks, **arguments), atol=1e-6)
-
-    shared = {"alpha": 0.6, "l_max": 8, "normalize": True, "dim": "date"}
-    ours = lag_weights(np, np.array([0.6, 0.6]), np.ones((2, 8)), np.array([2.0, 2.0]), np.array([0, 1]))
-    np.testing.assert_allclose(ours[0], evaluated(stock.geometric_adstock, impulse, **shared), atol=1e-6)
-    np.testing.assert_allclose(
-        ours[1], evaluated(stock.delayed_adstock, impulse, theta=2.0, **shared), atol=1e-6
-    )
+    stated = {"half_saturation": 1.5, "s_shape": 1.0, "slope": 1.4, "carryover": 0.6, "delay": 2.0}
+    given = np.eye(8)[0] if curve in curves.CARRYOVERS.values() else np.linspace(0, 4, 8)
+    arguments = [np.float64(stated[name]) for name in curve.arguments]
+    theirs = curve.symbolic(as_xtensor(given, dims=("lag",)), *map(as_xtensor, arguments))
+    np.testing.assert_allclose(curve.numeric(given, *arguments), theirs.eval(mode="FAST_COMPILE"), atol=1e-9)

@@ -63,7 +63,7 @@ def test_a_fraction_can_be_fixed_at_zero_but_a_range_cannot_reach_one(business):
 def test_a_muted_test_says_nothing_and_still_keeps_its_weeks_out(business):
     test = replace(business.test("tv"), recorded="low").muted()
     design = Design(business.panel, ModelSettings(calibration="prior"), (test,), True)
-    assert (len(design.arrays()["anchor_se"]), (~design.kept).sum(), design.pooled.sum()) == (0, 8, 7)
+    assert (len(design.data["anchor_se"]), (~design.kept).sum(), design.pooled.sum()) == (0, 8, 7)
 
 
 def test_a_negative_result_counts_on_the_prior_route(business, short):

@@ -141,7 +141,7 @@ def test_the_form_is_learned(national, bursts, short, power):
     season = np.exp(0.4 * np.sin(2 * np.pi * np.arange(len(bursts)) / 52.18))
     outcome = 1000 * season + 300 * saturated(bursts).sum(axis=1) * season**power
     fit = fit_model(national(outcome, bursts), short(), calibrated=False)
-    assert median(fit.values["demand_power"])[0] == pytest.approx(power, abs=0.2)
+    assert median(fit.values["demand_power"]) == pytest.approx(power, abs=0.2)
 
 
 def test_a_channel_that_never_ran_is_unmeasured_and_breaks_nothing(national, bursts, short):
@@ -164,3 +164,26 @@ def test_the_prior_route_collapses_tests_by_their_spend(national, short, route):
     roas = fit.roas[:, 0] if route == "prior" else fit.predict_anchors([first])[:, 0]
     assert roas.mean() == pytest.approx(2.5, abs=0.08)
     assert roas.std() == pytest.approx(0.4 * np.hypot(0.75, 0.25), rel=0.2)
+
+
+def test_a_price_elasticity_is_recovered_and_a_prior_on_it_counts(national, bursts, short, rng):
+    controls = np.column_stack([10 * rng.lognormal(0, 0.05, len(bursts)), np.arange(len(bursts)) % 9 == 0])
+    outcome = (1000 + 200 * saturated(bursts).sum(axis=1)) * (controls[:, 0] / 10) ** -1.5
+    panel = national(
+        outcome * (1 + 0.2 * controls[:, 1]), bursts, controls=("price", "sale"), control_values=controls
+    )
+    found = fit_model(panel, short(), calibrated=False).control_effects()
+    assert median(np.transpose(found["price"])) == pytest.approx([-0.15, -1.5], rel=0.06)
+    assert median(found["sale"][0]) == pytest.approx(0.2, abs=0.015)
+    sure = short(controls={"price": {"elasticity": "90% between -1.01 and -0.99"}})
+    assert median(fit_model(panel, sure, calibrated=False).control_effects()["price"][1]) == pytest.approx(
+        -1, abs=0.2
+    )
+
+
+def test_spend_before_the_first_week_carries_in(national, bursts, short):
+    flight = np.concatenate([np.full((12, 2), 400.0), bursts * (np.arange(len(bursts)) >= 4)[:, None]])
+    effects = np.transpose([400 * saturated(carried(each, 0.6 ** np.arange(13)))[12:] for each in flight.T])
+    panel = national(1000 + effects.sum(axis=1), flight[12:], earlier_exposure=flight[:12])
+    fit = fit_model(panel, short(), calibrated=False)
+    np.testing.assert_allclose(fit.responses(fit.design.history)[1][:, 0], effects[0], rtol=0.15)

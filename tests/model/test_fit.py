@@ -6,12 +6,13 @@ from datetime import timedelta
 import arviz as az
 import numpy as np
 import pytest
+from scipy import stats
 
 from mmm_pipeline.anchors import Anchor
 from mmm_pipeline.config.model import ModelSettings
 from mmm_pipeline.errors import InputError
 from mmm_pipeline.model import Fit, check_settings, fit_model
-from mmm_pipeline.model.kernel import callbacks
+from mmm_pipeline.model.compiled.density import LOADED
 from mmm_pipeline.simulate import simulate
 
 
@@ -67,20 +68,64 @@ def test_the_same_seed_gives_the_same_draws(business, short):
 
 
 def test_other_sizes_anchors_and_priors_compile_nothing(calibrated, short):
-    compiled = callbacks.cache_info().misses
+    compiled = len(LOADED)
     other = simulate("short", 0)
     fit_model(
         other.panel, short(max_lag=3, priors={"roas": "90% between 1 and 9"}), other.tests(2), calibrated=True
     )
-    assert callbacks.cache_info().misses == compiled
+    assert len(LOADED) == compiled
 
 
-def test_a_new_process_finds_the_compiled_model_on_disk(calibrated):
+def test_a_new_process_fits_from_the_code_on_disk_and_never_imports_pymc(calibrated):
     script = (
-        "from mmm_pipeline.model.kernel import callbacks, Structure\n"
-        "print([function.cache_hits for function in callbacks(Structure(geos=False, extras=False))])"
+        "import sys; from mmm_pipeline.model import fit_model; from mmm_pipeline.simulate import simulate\n"
+        "from mmm_pipeline.config.model import ModelSettings\n"
+        "business = simulate('short', 0)\n"
+        "fit_model(business.panel, ModelSettings(), calibrated=True).future_contribution(business.current_plan)\n"
+        "print('pymc' in sys.modules)"
     )
-    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[1, 1]"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"
+
+
+def test_pymc_draws_the_same_priors_from_the_model_and_predicts_from_the_posterior(calibrated):
+    import pymc as pm
+
+    few, quick = calibrated.thin(100), {"compile_kwargs": {"mode": "FAST_COMPILE"}, "random_seed": 0}
+    assert few.model.named_vars_to_dims["roas"] == ("channel",)
+    with few.model:
+        prior = pm.sample_prior_predictive(1500, var_names=["roas", "noise", "trend"], **quick).prior
+        names = ["outcome", "anchors", "channel_contribution"]
+        drawn = pm.sample_posterior_predictive(few.idata, var_names=names, progressbar=False, **quick)
+    for name, theirs in prior.data_vars.items():
+        assert stats.ks_2samp(theirs.values[0, :, 0], few.idata.prior[name].values[0, :, 0]).pvalue > 0.001
+    drawn = drawn.posterior_predictive
+    np.testing.assert_allclose(
+        drawn["channel_contribution"][0], few.contributions(few.design.history), rtol=1e-6
+    )
+    np.testing.assert_allclose(
+        drawn["anchors"][0].mean("draw"), few.predict_anchors(few.anchors).mean(axis=0), rtol=0.1
+    )
+    assert float(drawn["outcome"].mean()) == pytest.approx(few.panel.outcome.mean(), rel=0.2)
+
+
+def test_arviz_summarises_and_plots_a_fit(calibrated):
+    idata = calibrated.thin(200).idata
+    assert set(idata.children) == {
+        "posterior",
+        "sample_stats",
+        "prior",
+        "posterior_predictive",
+        "observed_data",
+    }
+    low, high = idata.posterior_predictive["outcome"].quantile([0.05, 0.95], ["chain", "draw"])
+    observed = idata.observed_data["outcome"]
+    assert ((low < observed) & (observed < high)).mean() > 0.85
+    assert (high - low).mean() < 2 * observed.std()
+    assert list(az.summary(idata, var_names="roas").index) == [
+        f"roas[{name}]" for name in calibrated.panel.channels
+    ]
+    az.plot_ppc_dist(idata, num_samples=3, backend="none")
+    az.plot_prior_posterior(idata, var_names=["roas"], backend="none")
 
 
 def test_a_fit_that_falls_short_is_sampled_again_for_longer(business):

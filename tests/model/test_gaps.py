@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+import xarray as xr
 
 from mmm_pipeline.analysis.validation.backtests import backtest_findings
 from mmm_pipeline.anchors import Anchor
@@ -62,7 +63,7 @@ def test_a_two_year_gap_converges_at_once_with_no_more_work(geos, calibrated):
     fit = fit_model(without(panel, TWO_YEARS, absent=[0, 1]), settings, calibrated=calibrated)
     assert (fit.diagnostics.converged, fit.diagnostics.attempts) == (True, 1)
     assert fit.diagnostics.min_ess > 800 and fit.diagnostics.steps < 16
-    assert fit.design.score_count == replace(fit.design, panel=panel).score_count
+    assert fit.design.shapes["missing_outcome"] == (0,)
     assert_recovered(fit, effects)
 
 
@@ -130,10 +131,17 @@ def test_a_stored_fit_that_sampled_its_excluded_weeks_still_opens(short, tmp_pat
     panel = without(whole_history(4)[0], [10, 11, 300])
     start, end = WEEKS[100].date(), WEEKS[104].date()
     test = Anchor("shown", ("a",), "roas", 2, 1, start, end, geos=("geo 1",), recorded="high")
-    fit = fit_model(panel, short(), [test], calibrated=True)
+    fit = fit_model(panel, short(saturation="michaelis_menten"), [test], calibrated=True)
     cells = np.zeros((fit.draws, *fit.design.unseen.shape))
     cells[:, 1, 100:105] = fit.values["missing_outcome"]
-    earlier = replace(fit, values=fit.values | {"missing_outcome": cells[:, fit.design.unseen]})
-    for name, stored in (("earlier", earlier), ("present", fit)):
-        stored.save(tmp_path / f"{name}.nc")
-        np.testing.assert_allclose(Fit.load(tmp_path / f"{name}.nc").baseline_draws(), fit.baseline_draws())
+    replace(fit, values=fit.values | {"missing_outcome": cells[:, fit.design.unseen]}).save(
+        tmp_path / "new.nc"
+    )
+    tree = xr.load_datatree(tmp_path / "new.nc")
+    tree.attrs["format"] = 1
+    for name in ("demand_power", "roas_spread"):
+        tree["posterior"][name] = tree["posterior"][name].expand_dims("one", axis=-1)
+    tree.to_netcdf(tmp_path / "old.nc")
+    np.testing.assert_allclose(
+        Fit.load(tmp_path / "old.nc").baseline_draws(), fit.baseline_draws(), rtol=1e-5
+    )

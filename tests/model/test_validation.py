@@ -11,7 +11,7 @@ from mmm_pipeline.analysis.validation.scores import crps
 from mmm_pipeline.analysis.validation.specifications import specification_findings
 from mmm_pipeline.anchors import Anchor
 from mmm_pipeline.model import fit_model
-from mmm_pipeline.model.kernel import callbacks
+from mmm_pipeline.model.compiled.density import LOADED
 
 
 def test_crps_is_the_closed_form_for_a_normal(rng):
@@ -55,8 +55,8 @@ def test_the_residual_check_names_a_wild_week(business, calibrated, short):
 def test_a_lag_that_is_too_short_shows_as_sensitivity_at_no_compile(national, bursts, short):
     stock = np.convolve(bursts[:, 0], 0.2 * 0.8 ** np.arange(13))[: len(bursts)]
     fit = fit_model(national(1000 + 4 * stock + bursts[:, 1], bursts), short(max_lag=1), calibrated=True)
-    compiled = callbacks.cache_info().misses
+    compiled = len(LOADED)
     table = specification_findings(fit, 0.9).tables["specifications"].set_index(["specification", "channel"])
     assert table.loc[("carryover of 12 weeks", "a"), "outside_interval"]
     assert table.loc[("carryover of 12 weeks", "a"), "roas"] == pytest.approx(3.8, rel=0.3)
-    assert callbacks.cache_info().misses == compiled
+    assert len(LOADED) == compiled

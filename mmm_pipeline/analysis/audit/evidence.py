@@ -35,7 +35,7 @@ def share_read(fit: Fit, anchor: Anchor) -> float:
         return 1.0
     channels = [fit.panel.channels.index(name) for name in anchor.channels]
     sizes = fit.contribution[:, channels].mean(axis=0) + 1e-12
-    arrived = (sizes / sizes.sum()) @ fit.curves.lag_weights[:, channels].mean(axis=0).cumsum(axis=-1)
+    arrived = (sizes / sizes.sum()) @ fit.lag_weights[:, channels].mean(axis=0).cumsum(axis=-1)
     days_left = (anchor.last_read - anchor.start).days - np.arange((anchor.end - anchor.start).days + 1)
     return float(arrived[np.minimum(days_left // 7, len(arrived) - 1)].mean())
 

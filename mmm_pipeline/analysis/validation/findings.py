@@ -1,12 +1,15 @@
 """All that a refit reports about the model itself."""
 
+import numpy as np
 import pandas as pd
 
 from ...config import Settings
 from ...model import Fit
 from ...results import Findings
 from ..priors import learning_findings
+from ..roas import summarise
 from .backtests import backtest_findings
+from .dynamics import dynamics_findings
 from .residuals import in_sample_findings
 from .specifications import specification_findings
 
@@ -16,6 +19,8 @@ def validation_findings(calibrated: Fit, naive: Fit, settings: Settings) -> Find
     parts = pd.concat([fit.decomposition().assign(model=fit.name) for fit in fits], ignore_index=True)
     found = [
         Findings({"decomposition": parts[["model", "week", "kind", "part", "value"]]}),
+        Findings({"control_effects": _control_effects(calibrated, interval)}),
+        dynamics_findings(calibrated, interval),
         learning_findings(calibrated, interval),
         in_sample_findings(fits, interval),
         backtest_findings(calibrated, interval),
@@ -23,3 +28,10 @@ def validation_findings(calibrated: Fit, naive: Fit, settings: Settings) -> Find
     if calibrated.settings.validation.specifications:
         found.append(specification_findings(calibrated, interval))
     return Findings.join(found)
+
+
+def _control_effects(fit: Fit, interval: float) -> pd.DataFrame:
+    effects = fit.control_effects()
+    effect, elasticity = np.transpose([*effects.values()], (1, 2, 0)) if effects else np.empty((2, 1, 0))
+    columns = summarise("effect", effect, interval) | summarise("elasticity", elasticity, interval)
+    return pd.DataFrame({"control": pd.Series([*effects], dtype=str)} | columns)

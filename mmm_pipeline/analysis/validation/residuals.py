@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ...model import Fit
-from ...model.checks import MIN_WEEKS
+from ...model.design import MIN_WEEKS
 from ...panel import Floats
 from ...results import Check, Findings
 from ..roas import summarise
@@ -57,6 +57,11 @@ def in_sample_findings(fits: Sequence[Fit], interval: float) -> Findings:
         tests += [{"model": fit.name, "statistic": name, "p_value": p} for name, p in found.items()]
         if fit.calibrated:
             problems = list(_problems(found, fit.panel.weeks[seen][np.abs(shocks.mean(axis=0)).argmax()]))
+            if odd := ", ".join(map(str, fit.design.adjustments.odd_weeks)):
+                problems.append(
+                    f"The outcome lies far out in the weeks of {odd}, so they do not count toward ROAS. "
+                    "If you know why, add it to model.events."
+                )
     tables = {"in_sample": pd.DataFrame(scores), "fitted_weeks": pd.concat(weeks, ignore_index=True)}
     check = Check.of("predicts_residuals", problems, "The residuals look like the model's own noise.")
     return Findings(tables | {"residual_checks": pd.DataFrame(tests)}, (check,))

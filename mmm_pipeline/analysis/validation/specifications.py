@@ -1,12 +1,17 @@
 """How far each channel's ROAS moves under other reasonable specifications."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from ...config.model import ModelSettings, PriorSetting
 from ...model import Fit, quick_fits
+from ...model.design import Design
 from ...results import Check, Findings
 from ..roas import summarise
+
+_NO_SHAPE = {"slope": None, "s_shape": None}
 
 
 def alternatives(settings: ModelSettings, any_slope: bool) -> dict[str, ModelSettings]:
@@ -16,7 +21,7 @@ def alternatives(settings: ModelSettings, any_slope: bool) -> dict[str, ModelSet
         cleared = dict.fromkeys(set(changes) & {"saturation", "max_lag"})
         channels = {name: own.model_copy(update=cleared) for name, own in settings.channels.items()}
         for name, own in channels.items() if "saturation" in changes else ():
-            channels[name] = own.model_copy(update={"priors": own.priors.model_copy(update={"slope": None})})
+            channels[name] = own.model_copy(update={"priors": own.priors.model_copy(update=_NO_SHAPE)})
         return settings.model_copy(update={"channels": channels} | changes)
 
     def curves(saturation: str, slope: float) -> ModelSettings:
@@ -32,8 +37,19 @@ def alternatives(settings: ModelSettings, any_slope: bool) -> dict[str, ModelSet
     return found | {f"carryover of {other_lag} weeks": changed(max_lag=other_lag)}
 
 
+def _compiled_curves(design: Design) -> tuple[object, ...]:
+    return design.saturations.curves, design.carryovers.curves
+
+
 def specification_findings(calibrated: Fit, interval: float) -> Findings:
     panel, others = calibrated.panel, alternatives(calibrated.settings, calibrated.design.structure.extras)
+    # A curve that is named by its class is part of the compiled graph, and another would take a compile.
+    curves = _compiled_curves(calibrated.design)
+    others = {
+        name: each
+        for name, each in others.items()
+        if _compiled_curves(replace(calibrated.design, settings=each)) == curves
+    }
     fits = quick_fits([(panel, settings, calibrated.anchors, True) for settings in others.values()])
     own = summarise("roas", calibrated.roas, interval)
     frames = []

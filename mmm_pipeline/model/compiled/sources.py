@@ -7,18 +7,16 @@ import hashlib
 from importlib.metadata import version
 from pathlib import Path
 
-from ..errors import InputError
+from ...errors import InputError
 
-_MODULES = (
-    *("baseline", "convolution", "cosine_transform", "graph", "parameters", "response", "schema"),
-    "kernel",
-)
-_LIBRARIES = ("numba", "numpy", "pymc", "pytensor", "rocket-fft", "scipy")
+_FILES = ("baseline.py", "curves.py", "graph.py", "marginal.py", "terms.py", "compiled/*.py")
+_LIBRARIES = ("numba", "numpy", "pymc", "pymc-marketing", "pytensor", "rocket-fft", "scipy")
 
 
 def installed() -> str:
-    """A digest of the graph's files and of the libraries' versions, as they are on the disk now."""
-    sources = b"".join(Path(__file__).with_name(f"{name}.py").read_bytes() for name in _MODULES)
+    """Return a digest of the graph's files and of the libraries' versions, as they are on the disk now."""
+    paths = sorted(path for pattern in _FILES for path in Path(__file__).parents[1].glob(pattern))
+    sources = b"".join(path.read_bytes() for path in paths)
     return hashlib.sha256(sources + repr([version(name) for name in _LIBRARIES]).encode()).hexdigest()
 
 

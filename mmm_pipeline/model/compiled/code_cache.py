@@ -15,8 +15,8 @@ import numba
 from numba.core.caching import FunctionCache
 from numba.core.registry import cpu_target
 
-from ..files import write_text
-from ..locks import locked
+from ...files import write_text
+from ...locks import locked
 from .sources import require_unchanged
 
 type Signatures = Mapping[Callable[..., int], Any]

@@ -9,8 +9,6 @@ from pytensor.gradient import DisconnectedType
 from pytensor.graph import Apply, Op
 from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_and_cache_key
 
-from .response import Array
-
 
 @numba_njit
 def _transform(values: Any, basis: Any, kind: int) -> Any:
@@ -28,7 +26,7 @@ class CosineTransform(Op):
     def __init__(self, kind: int = 2) -> None:
         self.kind = kind
 
-    def make_node(self, *values: Array) -> Apply:
+    def make_node(self, *values: Any) -> Apply:
         return Apply(self, values, [values[0].type()])
 
     def perform(self, node: Apply, inputs: Any, outputs: Any) -> None:
@@ -37,7 +35,7 @@ class CosineTransform(Op):
     def connection_pattern(self, node: Apply) -> list[list[bool]]:
         return [[True], [False]]
 
-    def pullback(self, inputs: Any, outputs: Any, slopes: Any) -> list[Array]:
+    def pullback(self, inputs: Any, outputs: Any, slopes: Any) -> list[Any]:
         return [CosineTransform(5 - self.kind)(*slopes, inputs[1]), DisconnectedType()()]
 
 

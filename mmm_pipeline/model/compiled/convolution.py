@@ -11,8 +11,6 @@ import pytensor.tensor as pt
 from pytensor.graph import Apply, Op
 from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_and_cache_key
 
-from .response import Array
-
 
 @numba_njit
 def _convolve(series: Any, weights: Any) -> Any:
@@ -49,13 +47,13 @@ def _back_to_weights(series: Any, slope: Any) -> Any:
 class Convolution(Op):
     __props__ = ()
 
-    def make_node(self, *series_and_weights: Array) -> Apply:
+    def make_node(self, *series_and_weights: Any) -> Apply:
         return Apply(self, series_and_weights, [series_and_weights[0].type()])
 
     def perform(self, node: Apply, inputs: Any, outputs: Any) -> None:
         outputs[0][0] = unwrap(_convolve)(*inputs)
 
-    def pullback(self, inputs: Any, outputs: Any, slopes: Any) -> list[Array]:
+    def pullback(self, inputs: Any, outputs: Any, slopes: Any) -> list[Any]:
         (series, weights), (slope,) = inputs, slopes
         edge = pt.zeros((*slope.shape[:2], weights.shape[1] - 1))
         padded = pt.specify_shape(pt.concatenate([edge, slope, edge], axis=2), series.type.shape)
@@ -65,7 +63,7 @@ class Convolution(Op):
 class _WeightSlopes(Op):
     __props__ = ()
 
-    def make_node(self, *series_and_slope: Array) -> Apply:
+    def make_node(self, *series_and_slope: Any) -> Apply:
         return Apply(self, series_and_slope, [pt.dmatrix()])
 
     def perform(self, node: Apply, inputs: Any, outputs: Any) -> None:

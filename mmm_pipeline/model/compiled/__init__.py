@@ -1,0 +1,1 @@
+"""Turns any PyMC model into machine code that is kept on disk. Nothing here knows what the model means."""
