@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from mmm_pipeline.analysis.validation.dynamics import dynamics_findings
 from mmm_pipeline.analysis.priors import learning_findings
+from mmm_pipeline.analysis.validation.dynamics import dynamics_findings
 from mmm_pipeline.config.model import ModelSettings
 from mmm_pipeline.model import fit_model
 from mmm_pipeline.model.design import Design
@@ -14,7 +14,6 @@ from mmm_pipeline.model.detection import adjusted
 from mmm_pipeline.model.detection.links import suggested_links
 from mmm_pipeline.model.funnel import Funnel
 from mmm_pipeline.simulate import WORLDS, simulate
-
 from tests.model.test_terms import SEARCH, SOCIAL, TV, Truth
 
 

@@ -17,7 +17,6 @@ from mmm_pipeline.errors import InputError
 from mmm_pipeline.model import Fit, check_settings, fit_model
 from mmm_pipeline.model.future import cells_of
 from mmm_pipeline.panel import Panel
-
 from tests.model.test_density import assert_matches_dense_algebra
 
 WEEKS = pd.date_range("2022-01-03", periods=156, freq="7D")
