@@ -58,6 +58,31 @@ def test_a_geo_test_is_replayed_in_its_own_geos(fit, regional_test):
     assert in_d > 1.3 * in_b
 
 
+def test_a_design_counts_once_and_its_spend_is_no_trace_of_demand(truth, short):
+    """Steady `tv` swings by geo in the last 20 weeks alone, so only the test can tell its effect."""
+    panel, effects = truth
+    tested, per_head = slice(84, None), np.ones(panel.outcome.shape)
+    per_head[tested] = [0.5, 1.5, 1.5, 0.5]
+    spend = np.stack([panel.spend[..., 0], 50 * per_head * PEOPLE], axis=-1)
+    outcome = panel.outcome - effects[..., 1] + 300 * per_head / (1 + per_head) * PEOPLE
+    ran, slope = replace(panel, outcome=outcome, spend=spend), 300 * (1.5 / 2.5 - 0.5 / 1.5) / 50
+    dates = panel.weeks[84].date(), panel.last_day, None
+    anchor = Anchor("q", ("tv",), "roas", slope, 0.5, *dates, 0.5, 1.5, recorded="both", geos=panel.geos)
+
+    def fitted(anchors, **changes):
+        fit = fit_model(ran, short(**changes), anchors, calibrated=True)
+        return fit, fit.predict_anchors([anchor])[:, 0]
+
+    (declared, read), (_, without) = fitted([anchor]), fitted([anchor.muted()])
+    undeclared, from_sales = fitted([], bias_terms=False)
+    # The sales alone would tell the result. Declared, they add nothing to the anchor.
+    assert from_sales.std() < 0.33 < read.std() < 0.58
+    assert without.std() > 2 * from_sales.std()
+    assert np.median(read) == pytest.approx(slope, abs=0.6)
+    own_traces = [np.abs(fit.design.linear.bias.values[1]).max() for fit in (declared, undeclared)]
+    assert own_traces[0] < 1e-3 < 1 < own_traces[1]
+
+
 def test_a_stored_geo_fit_decomposes_and_forecasts(truth, fit, tmp_path):
     fit.save(tmp_path / "fit.nc")
     loaded, panel = Fit.load(tmp_path / "fit.nc"), truth[0]
