@@ -24,7 +24,7 @@ demo: setup
 test: setup
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
-# Needs the programs of PostgreSQL, Redis and Caddy. It starts servers of its own, on loopback.
+# Needs the programs of PostgreSQL, Redis, Caddy and Chromium. It starts servers of its own, on loopback.
 test-cluster: setup
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest tests/cluster
 

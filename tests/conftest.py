@@ -1,11 +1,10 @@
 import gc
-import os
-import pickle
+from functools import partial
 from pathlib import Path
 
 import pytest
-from filelock import FileLock
 
+from tests.support import sharing
 from tests.support.deployment import isolate
 
 PUBLIC_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
@@ -32,18 +31,7 @@ def pytest_unconfigure():
 
 @pytest.fixture(scope="session")
 def made_once(tmp_path_factory):
-    """Return what `make` builds in a new folder of this name. Of several workers, only the first to ask builds it."""
-    base = tmp_path_factory.getbasetemp()
-    base = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
-
-    def shared(name, make):
-        note = base / f"{name}.pickle"
-        with FileLock(base / f"{name}.lock"):
-            if not note.exists():
-                note.write_bytes(pickle.dumps(make(base / name)))
-        return pickle.loads(note.read_bytes())
-
-    return shared
+    return partial(sharing.made_once, tmp_path_factory.getbasetemp())
 
 
 @pytest.fixture(scope="session", autouse=True)

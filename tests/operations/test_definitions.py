@@ -17,7 +17,7 @@ from mmm_assets.deploy.crashes import fail_dead_runs, mark_alive
 from mmm_pipeline.errors import InputError
 from mmm_pipeline.ingest import READINESS_CHECKS
 from mmm_pipeline.operations import manual
-from mmm_pipeline.runs import published_run, stored_runs
+from mmm_pipeline.runs import decisions, published_run, stored_runs
 from tests.support.ticks import schedule_tick, sensor_tick
 
 CHECKOUT = Path(__file__).resolve().parents[2]
@@ -225,6 +225,7 @@ def test_a_tick_that_cannot_read_the_data_in_time_starts_a_run_which_undoes_no_r
         assert tick(company, instance).run_requests
     job = build_definitions(company.folder).resolve_job_def("refit")
     assert job.execute_in_process(QUIET, instance, tags=request.tags).success
+    assert decisions(company.project)[-1].action == "archived"
     assert len(stored_runs(company.project)) == 3 and published_run(company.project) == restored
 
 

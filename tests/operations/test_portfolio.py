@@ -19,7 +19,6 @@ from hypothesis import strategies as st
 from mmm_assets.catalogue import Catalogue
 from mmm_assets.deploy import client as dagster_client
 from mmm_assets.deploy.instance import dagster_home
-from mmm_assets.launch import execute
 from mmm_assets.names import Names
 from typer.testing import CliRunner
 
@@ -31,7 +30,7 @@ from mmm_pipeline.errors import InputError
 from mmm_pipeline.operations import manual
 from mmm_pipeline.operations.status import status_of
 from mmm_pipeline.refit import open_session
-from mmm_pipeline.runs import Draft, decisions
+from mmm_pipeline.runs import Draft
 from mmm_pipeline.tracking.claims import claim_name
 from mmm_pipeline.tracking.store import open_store
 from tests.support.deployment import Company, wait_for
@@ -203,17 +202,6 @@ def test_a_linked_project_is_a_member_under_the_name_of_the_link(unrun, tmp_path
     assert unrun.project.home == unrun.folder / ".mmm"
     with pytest.raises(InputError, match=r"Name one project, such as .*acme"):
         load_project(tmp_path)
-
-
-@pytest.mark.parametrize(("weeks", "second"), [(100, "archived"), (101, "published")])
-def test_the_retry_of_a_run_killed_after_publishing_is_published_only_on_newer_data(
-    company, webhook, weeks, second
-):
-    with open_session(company.export(weeks).configure(gate={"webhook": webhook.url}).project) as refit:
-        refit.unattended = True
-        execute(refit)
-    assert [each.action for each in decisions(company.project)] == ["published", second]
-    assert [event["status"] for event in webhook.events] == ["late"]
 
 
 def test_half_a_cluster_is_refused_and_no_password_is_shown(monkeypatch):

@@ -12,8 +12,10 @@ from mmm_pipeline.errors import InputError
 from mmm_pipeline.ingest import read_project
 from mmm_pipeline.model import Fit
 from mmm_pipeline.operations import manual
+from mmm_pipeline.operations.status import status_of
 from mmm_pipeline.operations.triggers import reason_to_skip
 from mmm_pipeline.runs import decisions, publish, published_run, stored_runs
+from tests.support.mock_server import files_with, refusing_place
 
 
 def roas(run, model="calibrated"):
@@ -56,10 +58,10 @@ def test_a_week_ten_times_too_large_is_held_and_named_and_can_be_released(compan
     company.export(101).configure(gate={"webhook": webhook.url})
     with company.editing("data/sales.csv") as sales:
         sales.loc[100, "revenue"] *= 10
-    _, said = company.mmm("run", expect=3)
+    result = CliRunner().invoke(app, ["run", str(company.folder)])
     held = stored_runs(company.project)[-1]
-    assert sales.loc[100, "week"] in said and "Traceback" not in said
-    assert company.whole_latest() == good
+    assert sales.loc[100, "week"] in result.stderr and "Traceback" not in result.stderr
+    assert result.exit_code == 3 and company.whole_latest() == good
     assert check(held, "new_weeks")["status"] == "fail" and (held.folder / "report.html").exists()
     assert [(event["status"], event["run_id"]) for event in webhook.events] == [("held", held.id)]
     assert "s3cret" not in held.input("settings.json").read_text()
@@ -67,7 +69,10 @@ def test_a_week_ten_times_too_large_is_held_and_named_and_can_be_released(compan
 
     with pytest.raises(InputError, match="failed the release gate"):
         publish(company.project, held, "The pipeline tries to.")
-    company.mmm("release", "--reason", "A real record week")
+    assert (
+        CliRunner().invoke(app, ["release", str(company.folder), "--reason", "A real record week"]).exit_code
+        == 0
+    )
     assert (company.folder / "out" / "latest").resolve() == held.folder
     last = decisions(company.project)[-1]
     assert (last.action, last.reason) == ("released", "A real record week")
@@ -135,6 +140,22 @@ def test_bad_input_gives_exit_code_2_and_leaves_the_outputs(company, webhook):
     assert company.whole_latest() == good and len(stored_runs(company.project)) == 1
     assert not list((company.folder / "out" / ".drafts").iterdir())
     assert [event["status"] for event in webhook.events] == ["failed"]
+
+
+def test_a_database_that_is_down_fails_the_run_and_raises_an_alert_and_the_last_run_stays(
+    company, refit, webhook, monkeypatch
+):
+    good, sales = company.whole_latest(), {"url_env": "WAREHOUSE_URL", "table": "sales", "date": "week"}
+    company.configure(sales=sales | {"outcome": "revenue"}, gate={"webhook": webhook.url})
+    with refusing_place() as place, pytest.raises(InputError, match="connection to the database failed"):
+        monkeypatch.setenv("WAREHOUSE_URL", f"postgresql://me:Zk3aQw9b@{place}/shop")
+        refit(company)
+    status, (alert,) = status_of(company.folder), webhook.events
+    assert (status.state, status.published_run, company.whole_latest()) == ("bad input", good, good)
+    assert (
+        alert["status"] == "failed" and "WAREHOUSE_URL" in alert["text"] and "WAREHOUSE_URL" in status.detail
+    )
+    assert "Zk3aQw9b" not in str(alert) and files_with(company.folder, "Zk3aQw9b") == []
 
 
 def test_a_run_as_of_a_past_day_equals_the_run_made_then_and_displaces_nothing(ran_twice, refit, tmp_path):

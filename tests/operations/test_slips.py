@@ -1,15 +1,25 @@
-"""Ordinary slips in the demo's own files, through whole runs. Each is held, and its likeliest cause comes first."""
+"""Ordinary slips in the demo's own files. Each is held, and its likeliest cause comes first.
+
+Some go through whole runs. The others stop at the gate's check on the figures, which takes half as long.
+"""
 
 from contextlib import contextmanager
+from dataclasses import replace
 
 import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
+from mmm_pipeline.analysis.gate import suspect_findings
+from mmm_pipeline.api import Analysis
 from mmm_pipeline.cli.commands.demo import SEED, TESTS
 from mmm_pipeline.cli.main import app
+from mmm_pipeline.inputs import read_inputs
 from mmm_pipeline.operations import manual
+from mmm_pipeline.refit.history import as_published
+from mmm_pipeline.results import causes_first
 from mmm_pipeline.runs import decisions, published_run
+from mmm_pipeline.screening import Context
 from mmm_pipeline.simulate import simulate
 from tests.support.deployment import QUICK, Company
 
@@ -72,6 +82,18 @@ def assert_held(company, outcome, *words):
     assert reason.startswith(leading) and all(word in leading for word in words), reason
 
 
+def reason_to_hold(company):
+    """What the reader and the check on the figures would hold a run for first, if anything."""
+    project = company.project
+    published = as_published(published_run(project))
+    inputs = read_inputs(project, published.anchors if published else ())
+    run, ledger = Analysis(inputs), replace(inputs.ledger, unconfirmed=())  # So that it needs no audit.
+    context = Context.of(inputs.reading)
+    found = suspect_findings(run.calibrated, run.plan, ledger.table, ledger, context, run.settings, published)
+    leading = causes_first([*inputs.reading.checks, *ledger.checks, *found.checks])[0]
+    return leading.detail if leading.status == "fail" else ""
+
+
 @pytest.mark.parametrize(
     ("channel", "typed", "cause"),
     [
@@ -89,10 +111,13 @@ def test_an_anchor_in_another_unit_fails_before_any_fit(first, channel, typed, c
     assert result.exit_code == 3 and cause in result.output
 
 
-def test_a_lift_in_thousands_is_held_though_it_is_not_significant(first, refit):
+def test_a_lift_in_thousands_is_held_though_it_is_not_significant(first):
     with anchor_of(first, "video") as row:
         row |= {"estimate": 2304, "se": 1300}
-    assert_held(first, refit(first), "thousands", row["id"], "confirmed")
+    leading = read_inputs(first.project).checks[0]
+    assert leading.status == "fail" and all(
+        word in leading.detail for word in ("thousands", row["id"], "confirmed")
+    )
 
 
 def test_a_lift_with_a_digit_too_many_is_held_until_its_row_confirms_it(first, refit):
@@ -121,7 +146,6 @@ LATER = {
     "thousands": (lambda c: scale(c, "spend", 0.001, 6, "video"), ["A unit", '"video"', "6 weeks"]),
     "sevenfold": (lambda c: scale(c, "spend", 7, 6, "search"), ['"search"', "6 weeks"]),
     "channel gone": (lambda c: drop(c, 156, "search"), ["missing from the export", '"search"']),
-    "sales doubled": (lambda c: scale(c, "sales", 2, 6), ["count twice", "the outcome in the 6 weeks"]),
     "part week": (
         lambda c: [scale(c, file, 3 / 7, 1) for file in ("sales", "spend")],
         ["incomplete", "of its 7 days"],
@@ -130,9 +154,15 @@ LATER = {
 
 
 @pytest.mark.parametrize(("slip", "words"), LATER.values(), ids=LATER)
-def test_a_slip_after_a_run_is_held(later, refit, slip, words):
+def test_a_slip_after_a_run_is_held(later, slip, words):
     slip(later.configure(**SETTINGS))
-    assert_held(later, refit(later), *words, "mmm release")
+    reason = reason_to_hold(later)
+    assert all(word in reason for word in (*words, "mmm release")), reason
+
+
+def test_doubled_sales_are_named_before_what_they_do_to_the_fit(later, refit):
+    scale(later.configure(**SETTINGS), "sales", 2, 6)
+    assert_held(later, refit(later), "count twice", "the outcome in the 6 weeks", "mmm release")
 
 
 def year_to_date(company):
@@ -162,9 +192,19 @@ FIRST = {
 
 
 @pytest.mark.parametrize(("slip", "words"), FIRST.values(), ids=FIRST)
-def test_a_slip_in_a_first_run_is_held(first, refit, slip, words):
+def test_a_slip_in_a_first_run_is_held(first, slip, words):
     slip(first)
-    assert_held(first, refit(first), *words)
+    reason = reason_to_hold(first)
+    assert all(word in reason for word in words), reason
+
+
+def test_the_reason_for_a_hold_names_every_suspect_that_a_release_would_confirm(first):
+    channels = first.business.panel.channels[:6]
+    with first.editing("data/spend.csv") as spend:
+        own = spend[spend["channel"].isin(channels)]
+        spend.loc[own.index, "cost"] = (own["cost"] + own.index % 97).groupby(own["channel"]).cumsum()
+    reason = reason_to_hold(first)
+    assert "Also suspect" in reason and all(f'"{channel}"' in reason for channel in channels), reason
 
 
 def test_a_confirmation_lasts_as_the_weeks_go_on_and_covers_no_later_slip(later, refit):
@@ -174,22 +214,22 @@ def test_a_confirmation_lasts_as_the_weeks_go_on_and_covers_no_later_slip(later,
     arrive(153)
     assert_held(later, refit(later), '"video"')
     manual.release(later.project, None, "We stopped video.", print)
-    for weeks in (154, 155):
-        arrive(weeks)
-        outcome = refit(later)
-        assert outcome.action == "published"
-        assert outcome.run.table("suspects")["verdict"].tolist() == ["confirmed"]
+    arrive(154)
+    outcome = refit(later)
+    assert outcome.action == "published"
+    assert outcome.run.table("suspects")["verdict"].tolist() == ["confirmed"]
+    arrive(155)
+    assert not reason_to_hold(later)
     arrive(156)
     scale(later, "spend", 100, 1, "radio")
-    outcome = refit(later)
-    assert_held(later, outcome, '"radio"')
-    assert '"video" is' not in outcome.run.table("checks").iloc[0]["detail"]
+    reason = reason_to_hold(later)
+    assert '"radio"' in reason and '"video" is' not in reason
 
 
-def test_a_channel_that_mmm_yaml_says_has_ended_holds_nothing(later, refit):
+def test_a_channel_that_mmm_yaml_says_has_ended_holds_nothing(later):
     drop(later, 6, "search")
     source = {"file": "data/spend.csv", "date": "week", "channel_column": "channel", "amount": "cost"}
-    assert refit(later.configure(spend=source | {"ended": ["search"]})).action == "published"
+    assert not reason_to_hold(later.configure(spend=source | {"ended": ["search"]}))
 
 
 def test_a_slip_that_leaves_the_advice_as_it_was_is_published_and_pointed_out_once(company, refit):

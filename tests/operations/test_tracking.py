@@ -7,10 +7,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from alembic.script import ScriptDirectory
+from mmm_assets.launch import execute
 
 from mmm_pipeline.errors import InputError
 from mmm_pipeline.model import Fit
 from mmm_pipeline.operations import manual
+from mmm_pipeline.refit import open_session
 from mmm_pipeline.runs import published_run, stored_runs
 from mmm_pipeline.tracking import enqueue
 from mmm_pipeline.tracking import store as own_store
@@ -188,13 +190,19 @@ def test_logging_that_was_cut_short_is_done_again_once(ran_twice, tmp_path):
     assert [run.info.status for run in logged(company)[1].values()] == ["FINISHED"] * 4
 
 
-def test_a_server_that_never_answers_costs_no_run(company, refit, monkeypatch):
+def test_an_unattended_run_on_newer_data_is_published_though_they_are_late_and_mlflow_never_answers(
+    company, webhook, monkeypatch
+):
+    company.export(101).configure(tracking={"timeout_seconds": 1}, gate={"webhook": webhook.url})
     with socket.create_server(("127.0.0.1", 0)) as silent:
         monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{silent.getsockname()[1]}")
-        outcome = refit(company.export(101).configure(tracking={"timeout_seconds": 1}))
+        with open_session(company.project) as session:
+            session.unattended = True
+            outcome = execute(session)
     assert outcome.action == "published" and company.whole_latest() == outcome.run.id
     assert any("mmm sync" in notice for notice in outcome.notices)
     assert outcome.run.id in waiting(company.project)
+    assert [event["status"] for event in webhook.events] == ["late"]
 
 
 def test_any_channel_name_gives_a_metric_name_of_its_own_that_mlflow_takes(ran_twice):
