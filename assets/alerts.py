@@ -29,7 +29,7 @@ def send_alerts(context: dg.SensorEvaluationContext, project: Project, job: str)
     # A run that may not be retried was started by hand, or refused its input, and has said so itself.
     failed = [
         run
-        for run in instance.get_runs(recent, limit=10)
+        for run in (record.dagster_run for record in instance.get_run_records(recent, limit=10))
         if run.tags.get(_REPORTED) != run.run_id and run.tags.get(MAX_RETRIES) != "0"
     ]
     try:

@@ -52,6 +52,7 @@ def revision_events(
 ) -> Iterator[dg.AssetMaterialization]:
     """Only for rows that are new or edited, so that the others go on showing their published weight."""
     rows = {names.key("anchor", row["id"]): row for row in plain_rows(table)}
+    # Not public, but the public method takes one key, and so a query for each anchor.
     shown = instance.get_latest_materialization_events(list(rows))
     for key, row in rows.items():
         last = (event := shown.get(key)) and event.asset_materialization

@@ -119,7 +119,7 @@ def is_outdated(context: dg.SensorEvaluationContext, loaded: list[Lineage], now:
     if loaded != now:
         return True
     relabelled = any(old.summaries != new.summaries for old, new in zip(loaded, now, strict=True))
-    return relabelled and not context.instance.get_runs(dg.RunsFilter(statuses=_UNFINISHED), limit=1)
+    return relabelled and not context.instance.get_run_records(dg.RunsFilter(statuses=_UNFINISHED), limit=1)
 
 
 def _refit_once_settled(

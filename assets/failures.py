@@ -1,6 +1,5 @@
 """How a step fails: in plain words where the cause is the input or the gate, and on the session's record."""
 
-import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,11 +16,10 @@ class Held(dg.Failure):
     """The gate's verdict. It is no fault of the program, so Dagster is kept from showing a stack trace."""
 
     def __init__(self, run: StoredRun) -> None:
-        project = shlex.quote(str(run.folder.parents[2]))
         lines = [
             "This run was held, and out/latest/ is unchanged.",
             *run.reasons_to_hold(),
-            f'If the inputs are right: mmm release {project} --run {run.id} --reason "..."',
+            f"If the inputs are right: {run.release_command}",
         ]
         super().__init__("\n".join(lines), allow_retries=False)
         self.run = run

@@ -41,6 +41,7 @@ def show(
     links = _mlflow_links(project, run)
     tags = {_SHOWS: short_hash(ours[-1], links, project.folder)}
     figures = _figures(project, run, ours[-1], links)
+    # Not public, but the public method takes one key, and the sensor asks for all of them at every tick.
     shown = instance.get_latest_materialization_events([names.key(name) for name in figures])
     due = [name for name in figures if _is_due(instance, shown.get(names.key(name)), tags, record[-1])]
     wanted = {names.key(name): figures[name]() for name in due if name != but}

@@ -16,6 +16,7 @@ from .declare import Asset
 
 LOCATION = "mmm"
 MAIN_REPOSITORY = "__repository__"
+# Dagster has no public way to tag a run that has begun, so tags are set with the instance's `add_run_tags`.
 PROJECT_TAG = "mmm/project"
 REFIT_TAG = "mmm/refit"
 DECISION_TAG = "mmm/decision"

@@ -2,7 +2,8 @@
 
 A run's process locks a file in Dagster's folder and never lets go, so a free lock means that it is gone. That
 holds across the hosts that share the folder, and unlike a heartbeat it cannot take a busy process for a dead one.
-Dagster has no public way to end a run from outside, so this calls the methods that its own monitor does.
+Dagster has no public way to find its folder or to end a run from outside, so this reads `root_directory` and calls
+the methods that its own monitor does.
 """
 
 import fcntl

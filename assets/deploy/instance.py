@@ -115,6 +115,7 @@ def _created(home: Path, settings: dict[str, Any]) -> Path:
                 partial.mkdir()
                 (partial / "dagster.yaml").write_text(chosen, encoding="utf-8")
                 with dg.DagsterInstance.from_config(str(partial)) as instance:
+                    # Not public, but each database is made only when it is first asked for.
                     _ = instance.run_storage, instance.event_log_storage, instance.schedule_storage
     return home
 

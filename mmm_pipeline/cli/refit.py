@@ -1,6 +1,5 @@
 """Running the job from the command line."""
 
-import shlex
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -139,8 +138,7 @@ def report_verdict(outcome: "Outcome") -> None:
         err.print(f"Held by {check.check}: {check.detail}", style="red")
     if outcome.held:
         err.print(f"out/latest/ is unchanged. The held run is in {run.folder}")
-        project = shlex.quote(str(run.folder.parents[2]))
-        err.print(f'To publish it all the same: mmm release {project} --run {run.id} --reason "..."')
+        err.print(f"To publish it all the same: {run.release_command}")
     elif outcome.action == "archived":
         err.print(f"Stored in {run.folder}. It is a run of the past, so out/latest/ is unchanged.")
     else:

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
-from ..config import Project
 from ..config.secrets import redact
 from ..config.sources import Source
 from ..errors import InputError, suggest
@@ -21,14 +20,6 @@ from .wording import each
 MAX_FILES = 10_000
 LARGE_BYTES = 16 * 2**20
 _READERS = 4  # Part of the work holds the interpreter's lock, so more would only take more memory.
-
-
-def source_files(project: Project) -> list[Path]:
-    """Return the data files that exist now, without reading them."""
-    sources = project.settings.sources.values()
-    return sorted(
-        {path for source in sources if source.file for path in _expand(project.folder, source.file)}
-    )
 
 
 def is_one_large_file(folder: Path, source: Source) -> bool:

@@ -28,7 +28,6 @@ from .roles import check_columns, check_figures
 from .rows import SourceRows, read_rows
 from .sales import load_sales, weekly_outcome
 from .spend import weekly_media
-from .spend_details import SpendDetails
 from .weeks import earlier_weeks, excluded_weeks, exclusion_notices, modelled_weeks
 from .wording import each
 
@@ -46,15 +45,12 @@ class Reading:
     @cached_property
     def checks(self) -> tuple[Check, ...]:
         """Whether the data can support a model: one check for each name in `READINESS_CHECKS`."""
-        media = [loaded for loaded in self.weekly if isinstance(loaded, LoadedSpend)]
-        unmapped = {loaded.rows.name: spend_by_label(loaded.unmapped) for loaded in media}
+        unmapped = {loaded.rows.name: spend_by_label(loaded.unmapped) for loaded in self.media}
         return readiness_checks(self.panel, self.settings, unmapped)
 
     @property
-    def spend_details(self) -> list[SpendDetails]:
-        """What each spend source shows that the panel no longer does."""
-        media = [loaded for loaded in self.weekly if isinstance(loaded, LoadedSpend)]
-        return [SpendDetails.of(loaded, self.weekly[loaded], self.weeks) for loaded in media]
+    def media(self) -> list[LoadedSpend]:
+        return [loaded for loaded in self.weekly if isinstance(loaded, LoadedSpend)]
 
     @property
     def sources(self) -> pd.DataFrame:

@@ -8,16 +8,17 @@ from ..alerts import deliver
 from ..config import Project
 from ..errors import DamagedFile, InputError, Notify
 from ..runs import (
+    MODELS,
     StoredRun,
     decisions,
     find_run,
     project_lock,
     publish,
     published_run,
+    stored_run,
     stored_runs,
 )
-from ..runs.prune import prunable, remove_posteriors
-from ..runs.releases import PUBLISHING, publication_history, published_id
+from ..runs.releases import PUBLISHING, published_id, published_ids
 from ..tracking import Tracker, enqueue
 from ..tracking.claims import claim_name
 from .derived import catch_up
@@ -43,8 +44,10 @@ def roll_back(project: Project, name: str | None, reason: str, notify: Notify) -
                 raise InputError(
                     f"Run {run.id} was never published. `mmm release --run {run.id}` publishes it."
                 )
-        elif earlier := [run for run in publication_history(project, 2) if run.id != published_id(project)]:
-            run = earlier[0]
+        elif earlier := next(
+            filter(None, (stored_run(project, each) for each in published_ids(project)[1:])), None
+        ):
+            run = earlier
         else:
             raise InputError("No earlier published run is stored, so there is nothing to roll back to.")
         return _publish_by_hand(project, run, "rolled back", reason, notify)
@@ -60,12 +63,18 @@ def prune_posteriors(project: Project, keep: int, notify: Notify) -> list[str]:
 
 
 def prune(project: Project, keep: int) -> list[str]:
-    """Remove old posteriors, and return their runs' ids. MLflow's copies go at its next sync."""
-    runs = prunable(project, keep)
-    for run in runs:
+    """Remove the posteriors of all but the newest `keep` runs and the published one, and return their ids.
+
+    Tables, inputs and the anchors' history stay. MLflow's copies go at its next sync.
+    """
+    whole = [run for run in stored_runs(project) if any(run.posterior(model).exists() for model in MODELS)]
+    latest = published_id(project)
+    pruned = [run for run in whole[:-keep] if run.id != latest]
+    for run in pruned:
         enqueue(project, run.id)
-        remove_posteriors(run)
-    return [run.id for run in runs]
+        for model in MODELS:
+            run.posterior(model).unlink(missing_ok=True)
+    return [run.id for run in pruned]
 
 
 def sync(project: Project, notify: Notify) -> bool:

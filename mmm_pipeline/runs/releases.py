@@ -6,7 +6,6 @@ The record is the truth and `out/latest` follows it, so a crash between the two 
 from collections.abc import Collection
 from datetime import UTC, datetime
 from functools import partial
-from itertools import islice
 from typing import Literal
 
 from ..config import Project
@@ -68,13 +67,6 @@ def published_id(project: Project) -> str | None:
 def published_run(project: Project) -> StoredRun | None:
     """The run that `out/latest` stands for. If its folder is gone, no earlier run takes its place unasked."""
     return stored_run(project, published_id(project))
-
-
-def publication_history(project: Project, count: int) -> list[StoredRun]:
-    """The first `count` of `published_ids` that are still stored."""
-    return list(
-        islice(filter(None, (stored_run(project, run_id) for run_id in published_ids(project))), count)
-    )
 
 
 def missing_run_message(project: Project, run_id: str) -> str:

@@ -1,6 +1,7 @@
 """Reading a finished run's folder."""
 
 import json
+import shlex
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -147,6 +148,10 @@ class StoredRun(RunFolder):
     def reasons_to_hold(self) -> list[str]:
         """Return what the failed checks found, the likeliest cause first."""
         return [check.detail for check in self.checks() if check.status == "fail"]
+
+    @property
+    def release_command(self) -> str:
+        return f'mmm release {shlex.quote(str(self.folder.parents[2]))} --run {self.id} --reason "..."'
 
     def fit(self, model: str) -> "Fit":
         from ..model import Fit

@@ -4,9 +4,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Self
 
+import numpy as np
 import pandas as pd
 
-from ..ingest import Reading, SpendDetails
+from ..ingest import Reading
+from ..ingest.channels import LoadedSpend
+from ..ingest.periods import WeekParts
 from ..ledger import split_names
 from ..panel import Panel
 from ..tables import fold
@@ -33,10 +36,10 @@ class Context:
     @classmethod
     def of(cls, reading: Reading) -> Self:
         """Return what the files say. `with_tests` adds the anchors table."""
-        panel, sources = reading.panel, reading.spend_details
+        panel, sources = reading.panel, reading.media
         spelling = {fold(name): name for name in panel.channels}
-        ended = [(spelling[fold(name)], weeks) for own in sources for name, weeks in own.ended.items()]
-        absent = {spelling[fold(name)]: weeks for own in sources for name, weeks in own.absent.items()}
+        ended = [(spelling[fold(name)], weeks) for own in sources for name, weeks in _ended(own, reading)]
+        absent = {spelling[fold(name)]: weeks for own in sources for name, weeks in _absent(own, reading)}
         return cls(_merged(ended), absent, tuple(each for own in sources for each in _unmapped(own, panel)))
 
     def with_tests(self, anchors: pd.DataFrame, panel: Panel) -> Self:
@@ -51,6 +54,28 @@ def _merged(masks: Iterable[tuple[str, Mask]]) -> dict[str, Mask]:
     return merged
 
 
+def _ended(media: LoadedSpend, reading: Reading) -> Iterator[tuple[str, Mask]]:
+    source = media.source
+    for (_, name), values in reading.weekly[media].items():
+        if source.ended is True or source.end or fold(name) in map(fold, source.ended or ()):
+            # The last week with spend may be a part of one.
+            yield name, np.cumsum(np.count_nonzero(values, axis=1)[::-1] > 0)[::-1] <= 1
+
+
+def _absent(media: LoadedSpend, reading: Reading) -> Iterator[tuple[str, Mask]]:
+    if media.source.missing == "zero":
+        return
+    parts = WeekParts.between(media.rows.periods, reading.weeks)
+    for name, cells in media.of_kind("spend").items():
+        written, spent = (
+            parts.weeks_touching(cells.has_figure),
+            reading.weekly[media]["spend", name].any(axis=1),
+        )
+        absent = ~written & np.logical_or.accumulate(spent)
+        if (written & ~spent & np.logical_or.accumulate(spent)).sum() >= 3 and absent.any():
+            yield name, absent
+
+
 def _tested(anchors: pd.DataFrame, panel: Panel) -> Iterator[tuple[str, Mask]]:
     """A test that is still running has not said yet whether the files show it."""
     shown = anchors[(anchors["recorded"] != "usual") | (anchors["status"] == "pending")]
@@ -59,7 +84,7 @@ def _tested(anchors: pd.DataFrame, panel: Panel) -> Iterator[tuple[str, Mask]]:
         yield from ((name, weeks) for name in split_names(str(row.channel), panel.channels)[0])
 
 
-def _unmapped(source: SpendDetails, panel: Panel) -> Iterator[Suspect]:
+def _unmapped(source: LoadedSpend, panel: Panel) -> Iterator[Suspect]:
     for weeks in (slice(-QUARTER, None), slice(None)):
         first = panel.weeks[weeks][0].date()
         stray = source.unmapped[
@@ -68,8 +93,8 @@ def _unmapped(source: SpendDetails, panel: Panel) -> Iterator[Suspect]:
         if (amount := stray["spend"].sum()) > _OF_BUDGET * panel.spend[weeks].sum():
             label = str(stray.groupby("label")["spend"].sum().idxmax())
             finding = (
-                f"A campaign seems to be new or renamed: {source.name} has a spend of {amount:,.0f} since {first} "
-                f'that belongs to no channel, most of all under "{label}".'
+                f"A campaign seems to be new or renamed: {source.rows.name} has a spend of {amount:,.0f} "
+                f'since {first} that belongs to no channel, most of all under "{label}".'
             )
             remedy = "List it under a channel in mmm.yaml, or leave it out with where_not."
             yield Suspect.of(Series("spend", label), panel, weeks, finding, remedy, None)

@@ -12,7 +12,7 @@ import pytest
 
 from mmm_pipeline.config import Settings
 from mmm_pipeline.errors import InputError
-from mmm_pipeline.ingest import database_sums, read_source, record_load, source_files
+from mmm_pipeline.ingest import database_sums, read_source, record_load
 from mmm_pipeline.tables import database, database_rows
 from tests.ingest.databases import VARIABLE, Warehouse, postgres_server
 from tests.support.cluster import HOST, free_ports
@@ -60,7 +60,6 @@ def test_every_kind_of_source_gives_the_panel_of_its_file(folder, warehouse):
     settings = {"spend": [media, ADS], "controls": {"url_env": VARIABLE, "table": "drivers", **controls}}
     assert folder.read(sales=SALES, **settings).panel.fingerprint == expected.panel.fingerprint
     project = folder.project(sales=SALES, **settings)
-    assert source_files(project) == []
     assert Settings.model_validate_json(project.settings.model_dump_json()) == project.settings
 
 

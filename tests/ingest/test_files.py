@@ -4,7 +4,7 @@ import duckdb
 import pandas as pd
 import pytest
 
-from mmm_pipeline.ingest import files, source_files
+from mmm_pipeline.ingest import files
 
 
 def test_the_order_of_rows_and_columns_does_not_matter(folder):
@@ -111,11 +111,10 @@ def test_the_problems_of_all_sources_come_at_once(folder):
 
 
 def test_reading_writes_nothing(folder):
-    project = folder.project()
+    folder.project()
     before = sorted(folder.path.rglob("*"))
     assert folder.read().checks
     assert sorted(folder.path.rglob("*")) == before
-    assert [path.name for path in source_files(project)] == ["media.csv", "sales.csv"]
 
 
 class TestLargeFiles:

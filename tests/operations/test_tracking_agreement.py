@@ -11,8 +11,8 @@ from urllib.parse import unquote, urlsplit
 
 import pytest
 
+from mmm_pipeline.operations.manual import prune
 from mmm_pipeline.runs import StoredRun, decisions, publish, record_decision, stored_runs
-from mmm_pipeline.runs.prune import remove_posteriors
 from mmm_pipeline.runs.releases import PUBLISHING, published_ids
 from mmm_pipeline.runs.standing import standings
 from mmm_pipeline.tracking import Addresses, enqueue
@@ -115,8 +115,7 @@ def test_an_outage_pruning_and_a_restored_or_lost_store_leave_a_version_for_each
         store.backup(backup)
         for _ in range(2):
             decide(project, another_run(project), "published")
-        enqueue(project, stored_runs(project)[0].id)
-        remove_posteriors(stored_runs(project)[0])
+        assert prune(project, 3) == [stored_runs(project)[0].id]
         check_agreement(sync(project), project, *["published"] * 4)
         backup.backup(store)
     check_agreement(sync(project), project, *["published"] * 4)
