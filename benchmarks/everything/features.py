@@ -10,10 +10,11 @@ import numpy as np
 import pandas as pd
 from mmm_assets.names import LOCATION, Names
 
-from benchmarks import geo_worlds, ingest, plan
+from benchmarks import ingest, plan
 from benchmarks.ingest import in_fresh_process
 from mmm_pipeline.runs import stored_runs
 from mmm_pipeline.simulate import WORLDS, World, simulate
+from tests.support import geo_worlds
 from tests.support.deployment import MMM, Company, served
 
 from . import calls

@@ -8,12 +8,12 @@ import pytest
 from scipy.signal import lfilter
 from typer.testing import CliRunner
 
-from benchmarks.geo_worlds import WORLDS, geo_sales
 from mmm_pipeline.cli.main import app
 from mmm_pipeline.config.model import ModelSettings
 from mmm_pipeline.model import fit_model
 from mmm_pipeline.simulate import WORLDS as BUSINESSES
 from mmm_pipeline.simulate import simulate
+from tests.support.geo_worlds import WORLDS, geo_sales
 
 
 @pytest.fixture(scope="session")

@@ -3,8 +3,6 @@ import pandas as pd
 import pytest
 from pytest import approx
 
-from benchmarks.geo_worlds import WORLDS, geo_sales
-from benchmarks.rotation import SETTINGS, regrets
 from mmm_pipeline.anchors import Anchor
 from mmm_pipeline.config.experiments import ExperimentSettings
 from mmm_pipeline.errors import InputError
@@ -12,6 +10,8 @@ from mmm_pipeline.experiments import next_experiment_findings
 from mmm_pipeline.experiments.learning import Choices, Results
 from mmm_pipeline.experiments.power import GeoSplit
 from mmm_pipeline.model import fit_model
+from tests.support.geo_worlds import WORLDS, geo_sales
+from tests.support.rotation import SETTINGS, regrets
 
 
 def advise(fit, folder=None, ledger=None, **rules):

@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 from pytest import approx
 
-from benchmarks.readout import power_by_lift, published_test, simulated_tests
 from mmm_pipeline.errors import InputError
 from mmm_pipeline.experiments.counterfactual import fit_counterfactual
+from tests.support.readouts import power_by_lift, published_test, simulated_tests
 
 COST = ("--cost", "cost")
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 import xarray as xr
 
-from benchmarks.plan import after_a_dark_quarter, shared_case
 from mmm_pipeline.simulate import WORLDS, simulate
+from tests.support.stock_optimiser import after_a_dark_quarter, shared_case
 
 
 @pytest.mark.filterwarnings("ignore")
