@@ -78,7 +78,8 @@ class StockFit:
             ]
             model.add_lift_test_measurements(pd.DataFrame(rows))
         sampler: dict[str, Any] = peer.SAMPLER | {"random_seed": 0} | model.sampler_config
-        model.fit(*data, **sampler | {"progressbar": False})
+        sampler["progressbar"] = False
+        model.fit(*data, **sampler)
 
     def forecast(self, coming: Panel) -> Floats:
         """Return the outcome by (draw, week), over all geos, in the weeks right after the fitted ones."""
