@@ -34,6 +34,23 @@ def causes(error: BaseException | None) -> list[BaseException]:
     return chain
 
 
+class FieldProblem(str):
+    """A problem that knows which setting is at fault, so that a form can show it beside that field."""
+
+    field: tuple[str, ...] = ()
+
+
+def problem_at(field: tuple[str, ...], words: str, section: str = "plan") -> str:
+    """Return a problem that starts with the setting's key, such as `plan.channels.tv.cap`."""
+    problem = FieldProblem(f"{'.'.join(filter(None, (section, *field)))}: {words}".removeprefix(": "))
+    problem.field = field
+    return problem
+
+
+def field_of(problem: str) -> tuple[str, ...]:
+    return problem.field if isinstance(problem, FieldProblem) else ()
+
+
 def suggest(value: str, choices: Iterable[str]) -> str:
     """The end of a message about an unknown name: the nearest valid one, or else the valid ones."""
     by_folded = {choice.casefold(): choice for choice in choices}

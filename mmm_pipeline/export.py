@@ -14,13 +14,23 @@ if TYPE_CHECKING:
 WORKBOOK_TABLES = (
     "plan_summary",
     "plan",
+    "plan_months",
     "plan_weeks",
     "plan_geos",
+    "forecast_summary",
+    "forecast",
+    "plan_assumptions",
+    "pacing_summary",
+    "pacing_channels",
+    "pacing_weeks",
+    "pacing_plan",
     "scenarios",
     "scenario_plans",
     "frontier",
     "roas",
     "geo_roas",
+    "roas_periods",
+    "due_to",
     "anchors",
     "checks",
 )
@@ -43,6 +53,10 @@ def write_csv(frame: pd.DataFrame, path: Path) -> None:
 
 
 def write_workbook(tables: Mapping[str, pd.DataFrame], path: Path) -> None:
+    path.write_bytes(workbook_bytes(tables))
+
+
+def workbook_bytes(tables: Mapping[str, pd.DataFrame]) -> bytes:
     """A sheet for each table that has rows. Cells are typed, so text needs no escaping."""
     from xlsxwriter import Workbook
 
@@ -59,7 +73,7 @@ def write_workbook(tables: Mapping[str, pd.DataFrame], path: Path) -> None:
         for name, frame in tables.items():
             if len(frame):
                 _add_sheet(book, name, frame)
-    path.write_bytes(content.getvalue())
+    return content.getvalue()
 
 
 def _as_text(value: Any) -> Any:

@@ -15,6 +15,11 @@ def summarise(name: str, draws: Floats, interval: float) -> dict[str, Floats]:
     return {name: median, f"{name}_low": low, f"{name}_high": high}
 
 
+def expected(name: str, draws: Floats, interval: float) -> dict[str, Floats]:
+    """The columns `name` (the mean), `name_low` and `name_high`, over the first axis."""
+    return summarise(name, draws, interval) | {name: draws.mean(axis=0)}
+
+
 def roas_table(fits: Iterable[Fit], interval: float, *, counts: bool = False) -> pd.DataFrame:
     """A row for each model and channel. An organic channel has a contribution only; `counts` adds CPA."""
     return pd.concat([_of_fit(fit, interval, counts) for fit in fits], ignore_index=True)

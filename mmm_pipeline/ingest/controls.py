@@ -18,7 +18,7 @@ from .wording import each, listing, quoted
 
 MAX_LEVELS = 60
 
-_FLAGS = dict.fromkeys(["true", "yes", "y", "on", "x"], 1.0) | dict.fromkeys(
+FLAGS = dict.fromkeys(["true", "yes", "y", "on", "x"], 1.0) | dict.fromkeys(
     ["false", "no", "n", "off", ""], 0.0
 )
 
@@ -68,8 +68,8 @@ def _measures(rows: SourceRows, column: str, name: str, control: Control) -> lis
         if (values[~np.isnan(values)] == 1).all():  # A flag that is left blank when it is off.
             values = np.nan_to_num(values)
         return [Measure.named("control", column, values, name)]
-    if not control.categorical and all(fold(text) in _FLAGS for text in cells.texts):
-        flags = np.array([_FLAGS[fold(text)] for text in cells.texts])
+    if not control.categorical and all(fold(text) in FLAGS for text in cells.texts):
+        flags = np.array([FLAGS[fold(text)] for text in cells.texts])
         return [Measure.named("control", column, flags[cells.codes], name)]
     levels = Labels.of(cells, rows.used, dict.fromkeys([*MISSING, "0"], ""))
     if len(levels.names) > MAX_LEVELS:

@@ -76,7 +76,7 @@ class Trial:
         current = self.business.current_plan.sum(axis=(0, 1))
 
         def multiples(limits: PlanSettings) -> list[float]:
-            planned = make_plan(fit, limits).planned
+            planned = make_plan(fit, limits.changed({"baseline": "latest"})).planned
             return np.divide(planned, current, out=np.ones(len(current)), where=current > 0).tolist()
 
         return Estimate(

@@ -212,33 +212,8 @@ class Fit:
         by_geo, by_channel = zip(*self._each(sums, cells.count), strict=True)
         return np.concatenate(by_geo), np.sum(by_channel, axis=0) / self.draws
 
-    def future_contribution(self, spend: Floats) -> Floats:
-        """(draw, geo, channel): the outcome from media in the coming weeks and while their spend carries over.
-
-        `spend` is (week, geo, channel) and starts after the panel's last week. Past spend carries in, and the
-        season counts. After the last week, spend returns to its recent weekly mean whatever `spend` is, so
-        only differences between two calls are the effect of a plan. Channels and geos do not interact.
-        """
-        return self.future_curves(spend, np.ones(1))[0]
-
-    def future_curves(self, spend: Floats, multiples: Floats) -> Floats:
-        """(multiple, draw, geo, channel): `future_contribution` at each multiple of `spend`, at less cost.
-
-        `multiples` is (multiple,), or (multiple, geo, channel).
-        """
-        planned, around = map(unfolded, future.plan_cells(self.design, spend))
-        scales = multiples[:, None, None] if multiples.ndim == 1 else multiples.transpose(0, 2, 1)
-
-        def totals(part: Fit) -> Floats:
-            added, fixed, effect = part.stock(planned), part.stock(around), part.effect(planned)
-            return np.array(
-                [np.vecdot(part.saturate(fixed + scale[..., None] * added), effect) for scale in scales]
-            )
-
-        return np.concatenate(self._each(totals, planned.count), axis=1).transpose(0, 1, 3, 2)
-
     def future_panel(self, spend: Floats, control_values: Floats | None = None) -> Panel:
-        """The coming weeks under a (week, geo, channel) plan. What is not given stays at its recent mean."""
+        """The coming weeks under a (week, geo, channel) plan. Controls that are not given are forecast."""
         return future.future_panel(self.design, spend, control_values)
 
     def forecast(self, coming: Panel, *, observed: bool = False) -> Floats:
@@ -247,7 +222,9 @@ class Fit:
         Set `observed` where `coming` is what really happened: its spend then also hints at demand through the
         bias terms. Leave it off for a what-if. The outcome in `coming` is never read.
         """
-        return outcome.forecast(self, coming, observed)
+        return outcome.forecast(self, coming, observed) * future.control_doubt(
+            self.design, coming, self.draws
+        )
 
     def decomposition(self) -> pd.DataFrame:
         """Posterior means by week over all geos: columns `week`, `kind`, `part` and `value`.

@@ -7,6 +7,7 @@ from datetime import UTC, date, datetime
 from .. import ledger
 from ..alerts import call_webhook
 from ..config import Project, Settings
+from ..config.plan import ADOPTED_FILE, plan_files
 from ..errors import InputError
 from ..panel import Panel
 from ..results import Check
@@ -38,10 +39,9 @@ def _stamps(project: Project, *patterns: str) -> list[tuple[int, int]]:
 
 
 def plan_file_stamps(project: Project) -> list[list[tuple[int, int]]]:
-    plan = project.settings.plan
-    baselines = [plan.baseline, *(changes.get("baseline") for changes in plan.scenarios.values())]
+    adopted = [ADOPTED_FILE] if (project.folder / ADOPTED_FILE).exists() else []
     geo_sales = project.settings.experiments.geo_sales
-    names = [*baselines, geo_sales.file if geo_sales else None]
+    names = [*plan_files(project.settings.plan), *adopted, geo_sales.file if geo_sales else None]
     return [_stamps(project, name) for name in names if isinstance(name, str)]
 
 

@@ -81,6 +81,8 @@ def certainty_point(summary: Row, plan: pd.DataFrame, support: Mapping[str, Supp
         return Point(title, "No better mix", "Within the limits, no other mix is expected to do better.")
     same_total = abs(summary["planned_spend"] - summary["current_spend"]) <= 1e-6 * summary["current_spend"]
     rival = "the current plan" if same_total else "the current mix at the same budget"
+    if summary["objective"] not in ("profit", "target_marginal_roas") and "mix_loss_chance" in summary:
+        summary = summary | {"loss_chance": summary["mix_loss_chance"]}
     event = {
         "profit": "makes more profit than the current plan",
         "target_marginal_roas": "earns its target return on the change",

@@ -24,7 +24,7 @@ class Predictor:
         """The outcome, with a 90% interval, in the weeks right after the fitted ones.
 
         The table has a row for each week, or for each `week` and `geo`, and a column for each paid channel.
-        Controls are optional, and otherwise stay at their recent mean.
+        Controls are optional, and are otherwise forecast.
         """
         panel, table = self.fit.panel, pd.DataFrame(model_input).rename(columns=_name)
         if "geo" in table:
@@ -42,8 +42,8 @@ class Predictor:
             return values
 
         spend = filled(np.zeros((*shape, len(panel.channels))), panel.channels)
-        usual = self.fit.future_panel(spend).control_values
-        coming = self.fit.future_panel(spend, None if usual is None else filled(usual, panel.controls))
+        unknown = np.full((*shape, len(panel.controls)), np.nan)
+        coming = self.fit.future_panel(spend, filled(unknown, panel.controls))
         outcome = summarise("outcome", self.fit.forecast(coming)[:, week, geo], 0.9)
         places = {} if panel.is_national else {"geo": np.array(panel.geos)[geo]}
         return pd.DataFrame({"week": coming.weeks[week], **places, **outcome}, index=table.index)

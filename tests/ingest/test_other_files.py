@@ -27,7 +27,10 @@ def baseline(folder, text):
     ],
 )
 def test_units_totals_and_notes_in_a_plan_change_nothing(folder, text):
-    assert baseline(folder, text) == {"tv": (500, 100), "radio": (300, 200)}
+    assert baseline(folder, text) == {
+        "tv": {"2024-05-20": 500, "2024-05-27": 100},
+        "radio": {"2024-05-20": 300, "2024-05-27": 200},
+    }
 
 
 @pytest.mark.parametrize(

@@ -30,7 +30,7 @@ def test_a_stored_fit_gives_the_same_answers(calibrated, business, tmp_path):
     assert (loaded.anchors, loaded.settings) == (calibrated.anchors, calibrated.settings)
     assert loaded.panel.fingerprint == calibrated.panel.fingerprint
     np.testing.assert_allclose(
-        *(fit.future_contribution(business.current_plan) for fit in (loaded, calibrated))
+        *(fit.forecast(fit.future_panel(business.current_plan)) for fit in (loaded, calibrated))
     )
 
 

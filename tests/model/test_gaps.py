@@ -11,7 +11,6 @@ from mmm_pipeline.analysis.validation.backtests import backtest_findings
 from mmm_pipeline.anchors import Anchor
 from mmm_pipeline.config.model import ModelSettings
 from mmm_pipeline.model import Fit, fit_model, prior_fit
-from mmm_pipeline.model.future import plan_cells
 from mmm_pipeline.panel import Panel
 
 WEEKS = pd.date_range("2018-01-01", periods=313, freq="7D")
@@ -117,13 +116,6 @@ def test_weeks_with_nothing_on_file_do_not_raise_the_prior_on_roas():
         for each in (panel, without(panel, TWO_YEARS, [0, 1]))
     )
     assert gapped == pytest.approx(whole, rel=0.05)
-
-
-def test_spend_after_a_plan_returns_to_the_level_of_the_weeks_on_file():
-    panel = replace(whole_history()[0], spend=np.full((len(WEEKS), 1, 2), 100.0))
-    design = prior_fit(without(panel, np.arange(200, 310), [0, 1]), ModelSettings(), 2).design
-    _, around = plan_cells(design, panel.spend[:4])
-    np.testing.assert_allclose(around.exposure[..., -1, 0], 1)
 
 
 def test_a_stored_fit_that_sampled_its_excluded_weeks_still_opens(short, tmp_path):

@@ -41,7 +41,7 @@ def read(folder, text, panel=PANEL):
 )
 def test_a_dated_plan_sets_the_weeks_and_other_channels_go_on_as_they_were(tmp_path, text):
     path = current_path(PANEL, read(tmp_path, text).plan)
-    assert path[:, 0].tolist() == [[1200.5, 4, 1], [0, 6, 1]]
+    assert path[:, 0] == pytest.approx(np.array([[1200.5, 4, 1], [0, 6, 1]]))
 
 
 def test_totals_follow_the_latest_timing_and_are_what_the_moves_start_from(tmp_path):
@@ -58,7 +58,7 @@ def test_a_plan_by_geo_puts_the_money_in_those_geos(tmp_path):
 
 def test_stored_settings_keep_the_plan_after_its_file_is_gone(tmp_path):
     settings = read(tmp_path, "week,tv\n2024-12-30,7\n")
-    assert Settings.model_validate_json(settings.model_dump_json()).plan.baseline == {"tv": (7,)}
+    assert Settings.model_validate_json(settings.model_dump_json()).plan.baseline == {"tv": {"2024-12-30": 7}}
 
 
 @pytest.mark.parametrize(

@@ -48,7 +48,7 @@ def test_units_of_spend_and_sales_do_not_change_the_shares(money, outcome):
 
 def test_a_locked_channel_stays_and_the_others_take_the_extra_budget():
     fit = fit_of(panel_of({"a": 50, "b": 30, "c": 20}), (2, 3, 9), spread=0.05)
-    plan = plan_of(fit, budget=120, max_move_untested=0.3, channels={"c": {"lock": "current"}})
+    plan = plan_of(fit, budget=120, max_move_untested=0.1, channels={"c": {"lock": "current"}})
     table, _ = tables_of(plan)
     assert table.loc["c", "planned_spend"] == table.loc["c", "current_spend"] == pytest.approx(20)
     assert table["change"].sum() == pytest.approx(20)
@@ -64,9 +64,9 @@ def test_floors_above_the_budget_are_refused_with_the_gap():
 def test_channels_that_never_spent_or_just_began_get_no_money_on_a_prior_alone():
     panel = panel_of({"a": 50, "b": 50, "never": 0, "new": 0})
     panel.spend[-1, 0, 3] = 5
-    plan = plan_of(fit_of(panel, (1, 2, 500, 500), spread=0.1), budget=120, **FREE)
+    plan = plan_of(fit_of(panel, (1, 2, 500, 500), spread=0.1), budget=180, **FREE)
     table, _ = tables_of(plan)
-    assert table["planned_spend"][["never", "new"]].tolist() == [0, 5]
+    assert table["planned_spend"][["never", "new"]].tolist() == [0, 13 * 5]
     assert table["evidence"].tolist() == ["untested", "untested", "unmeasured", "unmeasured"]
     assert np.isfinite(table.select_dtypes("number")).all(axis=None)
 
@@ -77,7 +77,7 @@ def test_flighted_tv_locked_at_zero_counts_dark_weeks_and_keeps_past_carryover()
     # Straight lines, so that a unit of spend returns its ROAS whenever it lands.
     fit = fit_of(panel, (2, 3), carryover=(0.6, 1e-9), half_saturation=1e6)
 
-    plan = plan_of(fit, weeks=12, budget=120, channels={"tv": {"lock": 0}}, **FREE)
+    plan = plan_of(fit, baseline="latest", weeks=12, budget=120, channels={"tv": {"lock": 0}}, **FREE)
 
     assert plan.current[0] == 120
     assert plan.planned[0] == 0

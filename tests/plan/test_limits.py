@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 
-from mmm_pipeline.analysis.plan import describe, make_plan, scenario_plan
+from mmm_pipeline.analysis.plan import describe, frontier_table, make_plan
 from mmm_pipeline.config.plan import PlanSettings
 from mmm_pipeline.errors import InputError
 from tests.plan.known import EXACT, FREE, fit_of, panel_of, plan_of, tables_of
@@ -34,7 +34,7 @@ def test_floors_and_caps_in_money_prevail_over_the_move_limit():
 
 
 def test_a_frozen_channel_keeps_its_weekly_spend_whatever_the_budget():
-    plan = plan_of(FIT, frozen=("search",), budget=140, scale_limits=True)
+    plan = plan_of(FIT, frozen=("search",), budget=140)
     assert plan.planned_path[..., 1] == pytest.approx(PANEL.spend[-13:, :, 1])
     assert plan.planned.sum() == pytest.approx(140)
     assert plan.planned[2] == pytest.approx(1.1 * 20 * 110 / 70)
@@ -74,7 +74,7 @@ def test_a_limit_that_the_current_plan_breaks_is_met_in_proportion_when_no_move_
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"budget": 150}, "allow only 90 to 110, a gap of 40.*scale_limits"),
+        ({"budget": 150, "frozen": PANEL.channels}, "plan.budget: .*no more than 100, a gap of 50"),
         (
             {"channels": {"Serch": {"cap": 1}}, "frozen": ("x",)},
             '(?s)Did you mean "search".*plan.frozen: "x"',
@@ -88,8 +88,8 @@ def test_a_limit_that_the_current_plan_breaks_is_met_in_proportion_when_no_move_
         ({"groups": {"g": {"geos": ["north"], "cap": 9}}}, "plan.by_geo: true"),
         ({"by_geo": True}, "the data have no geos"),
         ({"objective": "profit"}, "needs a margin"),
-        ({"weeks": 60}, "the data cover 52"),
-        ({"baseline": {"tv": (1, 2)}}, "2 weekly amounts, and plan.weeks is 13"),
+        ({"weeks": 60, "baseline": "latest"}, "the data cover 52"),
+        ({"baseline": {"tv": (1, 2)}}, "2 weekly amounts, and the plan has 13 weeks"),
     ],
 )
 def test_impossible_settings_are_refused_with_the_way_out(settings, message):
@@ -124,10 +124,26 @@ def test_a_what_if_keeps_the_limits_that_it_does_not_name():
     )
 
 
-def test_a_what_if_budget_scales_the_move_limits_unless_it_states_them():
-    assert scenario_plan(FIT, PlanSettings(), {"budget": 200}).planned == pytest.approx([90, 66, 44])
-    with pytest.raises(InputError, match="a gap of 80"):
-        scenario_plan(FIT, PlanSettings(), {"budget": 200, "max_move_untested": 0.2})
+@pytest.mark.parametrize("budget", [50, 110, 200])
+def test_the_move_limits_lie_around_the_current_mix_at_any_budget(budget):
+    assert plan_of(FIT, budget=budget).planned == pytest.approx(np.array([45, 33, 22]) * budget / 100)
+
+
+def test_a_cut_in_the_budget_is_a_certain_loss_though_its_mix_is_surely_better():
+    _, summary = tables_of(plan_of(FIT, budget_change=-0.5))
+    assert (summary["verdict"], summary["loss_chance"], summary["mix_loss_chance"]) == ("move", 1, 0)
+    assert summary["gain"] == pytest.approx(summary["budget_gain"] + summary["mix_gain"])
+
+
+def test_each_row_of_the_frontier_is_the_what_if_at_its_budget():
+    own = {"margin": 0.4, "channels": {"social": {"lock": "current"}}}
+    for row in frontier_table(plan_of(FIT, **own), 0.9).to_dict("records"):
+        _, summary = tables_of(plan_of(FIT, budget=row.pop("budget"), **own))
+        assert summary[list(row)].to_dict() == pytest.approx(row, nan_ok=True)
+
+
+def test_the_switch_of_the_first_release_is_still_read():
+    assert PlanSettings(scale_limits=True, baseline=None) == PlanSettings()
 
 
 def test_spend_beyond_the_range_on_record_is_stated_and_sent_for_review():
@@ -141,7 +157,7 @@ def test_spend_beyond_the_range_on_record_is_stated_and_sent_for_review():
 def test_a_refund_lowers_the_current_total_and_no_week_is_negative():
     panel = replace(PANEL, spend=PANEL.spend.copy())
     panel.spend[-2, 0, 0] = -4
-    plan = plan_of(fit_of(panel, (1, 9, 5), draws=20))
+    plan = plan_of(fit_of(panel, (1, 9, 5), draws=20), baseline="latest")
     assert plan.current == pytest.approx(panel.spend[-13:].sum(axis=(0, 1)))
     assert plan.planned_path.min() == 0
 

@@ -146,7 +146,7 @@ def test_the_frontier_rises_ever_more_slowly_and_passes_through_the_plan():
     slopes = np.diff(frontier["gain"]) / np.diff(frontier["budget"])
     assert (slopes > 0).all()
     assert (np.diff(slopes) < 0).all()
-    assert frontier["mix_gain"].to_numpy() == pytest.approx(
+    assert frontier["budget_gain"].to_numpy() == pytest.approx(
         hill_gain(CURRENT, ROAS, np.outer(frontier["budget"], CURRENT / 100)), abs=1e-3
     )
     assert np.interp(100, frontier["budget"], frontier["gain"]) == pytest.approx(plan.gain.mean(), rel=1e-4)

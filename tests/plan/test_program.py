@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from mmm_pipeline.analysis.plan.limits import Sum
-from mmm_pipeline.analysis.plan.program import maximise
+from mmm_pipeline.analysis.plan.program import Curves, Program
+from mmm_pipeline.analysis.plan.region import Region, Sum
 
 CELLS, SEGMENTS = 150, 12
 NODES = np.linspace(np.zeros(CELLS), np.full(CELLS, SEGMENTS), SEGMENTS + 1)
@@ -24,7 +24,8 @@ def test_many_cells_get_the_best_spend_on_concave_and_s_shaped_curves(slope, bud
     rng = np.random.default_rng(0)
     odds = (NODES / rng.uniform(3, 8, CELLS)) ** slope
     curves = rng.lognormal(0, 0.5, CELLS) * odds / (1 + odds)
-    spend = maximise(NODES, curves[None], [Sum("budget", np.ones(CELLS), budget, budget)])
+    region = Region(NODES[0], NODES[-1], (Sum("budget", np.ones(CELLS), budget, budget),))
+    spend = Program(Curves(np.ones((CELLS, 1, 1)), NODES[:, None], curves[:, None]), region).solve()
     found = sum(np.interp(each, NODES[:, 0], curve) for each, curve in zip(spend, curves.T, strict=True))
     assert spend.sum() == pytest.approx(budget)
     assert found == pytest.approx(best_by_enumeration(curves, budget), rel=1e-5)

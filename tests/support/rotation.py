@@ -13,7 +13,9 @@ from mmm_pipeline.simulate import simulate
 
 QUARTER, QUARTERS = 13, 4
 RANDOM_ROTATIONS = 3
-BOLD = PlanSettings(max_move=MAX_MOVE, max_move_untested=MAX_MOVE, max_loss_chance=1, noise_guard=0)
+BOLD = PlanSettings(
+    baseline="latest", max_move=MAX_MOVE, max_move_untested=MAX_MOVE, max_loss_chance=1, noise_guard=0
+)
 SETTINGS = Settings(
     sales={"file": "data.csv", "date": "week", "outcome": "revenue"},
     spend=[{"file": "data.csv", "date": "week", "channels": ["tv"]}],

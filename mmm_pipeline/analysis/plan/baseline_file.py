@@ -41,12 +41,14 @@ class _Layout:
         return [key for key in (self.date, self.geo, self.channel) if key]
 
 
-def read_baseline(path: Path, name: str, panel: Panel) -> tuple[dict[str, Any], int | None]:
-    """The plan in the form that `plan.baseline` takes in mmm.yaml, and its weeks if it has dates.
+def read_baseline(
+    path: Path, name: str, panel: Panel, sheet: str | None = None
+) -> tuple[dict[str, Any], pd.DatetimeIndex | None]:
+    """The plan in the form that `plan.baseline` takes in mmm.yaml, and its coming weeks if it has dates.
 
     The file has a column for each channel, or `channel` and `spend`. `week` and `geo` are optional.
     """
-    table = read_table(path, ["week", "date", "channel", "spend", *panel.paid], name=name)
+    table = read_table(path, ["week", "date", "channel", "spend", *panel.paid], name=name, sheet=sheet)
     if not len(table):
         raise InputError(f"{name}: there are no rows below the header. Add the planned spend.")
     table, layout = _layout(table, panel)
@@ -55,16 +57,18 @@ def read_baseline(path: Path, name: str, panel: Panel) -> tuple[dict[str, Any], 
         raise InputError(f"{name}: no row holds planned spend for a date or a channel. Add the rows.")
     date, geo = layout.date, layout.geo
     problems = _layout_problems(table, layout, panel)
-    geos = _names(table, geo, panel.geos, "a geo of the data", problems) if geo else ""
+    geos = read_names(table, geo, panel.geos, "a geo of the data", problems) if geo else ""
     weeks = _weeks(table, date, panel, problems) if date else np.zeros(len(table), int)
-    labels = _names(table, layout.channel, panel.paid, "a paid channel", problems) if layout.channel else []
+    labels = (
+        read_names(table, layout.channel, panel.paid, "a paid channel", problems) if layout.channel else []
+    )
     rows = pd.concat(
         pd.DataFrame(
             {
                 "channel": channel or labels,
                 "geo": geos,
                 "week": weeks,
-                "spend": _amounts(table, column, problems),
+                "spend": read_amounts(table, column, problems),
             }
         )
         for column, channel in layout.spend.items()
@@ -72,11 +76,12 @@ def read_baseline(path: Path, name: str, panel: Panel) -> tuple[dict[str, Any], 
     if problems:
         raise InputError(*problems)
     sums = rows[rows["week"] >= 0].pivot_table("spend", ["channel", "geo"], "week", "sum", fill_value=0.0)
+    days = panel.weeks[-1] + pd.to_timedelta(7 * (sums.columns + 1), "D")
     baseline: dict[str, Any] = {}
     for (channel, place), amounts in zip(sums.index, sums.to_numpy().tolist(), strict=True):
-        schedule = tuple(amounts) if date else amounts[0]
+        schedule = dict(zip(days.strftime("%Y-%m-%d"), amounts, strict=True)) if date else amounts[0]
         baseline[channel] = baseline.get(channel, {}) | {place: schedule} if geo else schedule
-    return baseline, len(sums.columns) if date else None
+    return baseline, pd.DatetimeIndex(days) if date else None
 
 
 def _layout(table: Table, panel: Panel) -> tuple[Table, _Layout]:
@@ -180,7 +185,7 @@ def _layout_problems(table: Table, layout: _Layout, panel: Panel) -> list[str]:
     return problems
 
 
-def _names(table: Table, column: str, known: Sequence[str], kind: str, problems: list[str]) -> list[str]:
+def read_names(table: Table, column: str, known: Sequence[str], kind: str, problems: list[str]) -> list[str]:
     texts = table.text(column)
     matched = {text: closest_spellings(text, known) for text in dict.fromkeys(texts)}
     for text in [text for text, matches in matched.items() if not matches][:_SHOWN]:
@@ -190,7 +195,7 @@ def _names(table: Table, column: str, known: Sequence[str], kind: str, problems:
     return [(matched[text] or [text])[0] for text in texts]
 
 
-def _amounts(table: Table, column: str, problems: list[str]) -> np.ndarray:
+def read_amounts(table: Table, column: str, problems: list[str]) -> np.ndarray:
     parsed = parse_numbers(table, column)
     problems += parsed.problems()
     for index in np.flatnonzero(parsed.values < 0)[:_SHOWN]:
@@ -221,10 +226,9 @@ def _weeks(table: Table, column: str, panel: Panel, problems: list[str]) -> np.n
         problems.append(
             f"{table.place(int(weeks.argmax()), column)}: a plan can reach {MAX_WEEKS} weeks ahead at most."
         )
-    elif len(missing := np.setdiff1d(np.arange(weeks.max()), weeks)):
+    elif len(missing := np.setdiff1d(np.arange(max(weeks.min(), 0), weeks.max()), weeks)):
         problems.append(
             f"{table.name}: there is no row for the week of {start + np.timedelta64(7 * missing[0], 'D')}. "
-            f"The plan starts on {start}, right after the data, and needs every week from then on. Write 0 "
-            "for a dark week."
+            "A plan needs every week from its first to its last. Write 0 for a dark week."
         )
     return weeks

@@ -7,11 +7,10 @@ import pandas as pd
 
 from ...errors import InputError
 from ...model import Fit
-from ..roas import summarise
-from .limits import plan_limits
-from .planner import Plan, goal_of, supported
-from .search import best_spend, current_mix, search_range
-from .surface import Surface, outcomes
+from ..roas import expected
+from .plan import Plan
+from .planner import Planner
+from .tables import gain_columns
 
 _BUDGETS = (0.5, 0.7, 0.85, 1.0, 1.15, 1.3, 1.5)
 _CURVE_POINTS = 21
@@ -20,36 +19,20 @@ _CURVE_CELL_DRAWS = 20_000
 
 
 def frontier_table(plan: Plan, interval: float) -> pd.DataFrame:
-    """The most outcome at each budget, with the move limits around the current mix at that budget.
+    """The plan for the most outcome at each of some budgets, exactly as a what-if at that budget would make it.
 
-    Gains are over the current plan. Budgets that the floors, caps and locks rule out are left out.
+    Budgets that the limits in money rule out are left out.
     """
-    fit, current = plan.fit, plan.current.sum()
-    allowed = []
-    for budget in _budgets(current, plan.planned.sum()):
-        rules = plan.settings.changed({"budget": budget, "objective": "outcome", "scale_limits": True})
-        with suppress(InputError):
-            limits = plan_limits(fit.panel, plan.current_path, rules, plan.tested, fit.unmeasured)
-            current_mix(limits)
-            allowed.append((rules, limits))
-    ends = [plan.limits.current, *(end for _, limits in allowed for end in search_range(limits))]
-    surface = Surface.of(plan.fit, plan.timing, np.min(ends, axis=0), np.max(ends, axis=0))
-    before, rows = surface.total(plan.limits.current), []
-    for rules, limits in allowed:
-        goal = goal_of(rules, surface, limits)
-        gain = surface.total(supported(goal, best_spend(goal, grids=2), rules.max_loss_chance).cells) - before
-        rows.append(
-            {
-                "budget": rules.budget,
-                **summarise("gain", gain, interval),
-                "gain": gain.mean(),
-                "mix_gain": (surface.total(goal.reference) - before).mean(),
-            }
-        )
-    table = pd.DataFrame(rows, columns=["budget", "gain", "gain_low", "gain_high", "mix_gain"], dtype=float)
-    return table.assign(
-        profit_gain=(plan.settings.margin or np.nan) * table["gain"] - (table["budget"] - current)
+    planner = Planner(plan.projection, plan.settings.changed({"objective": "outcome"}), plan.tested)
+    rows, own = (
+        [],
+        plan.limits is not None and plan.settings.objective == "outcome" and plan.verdict == "move",
     )
+    for budget in _budgets(plan.current.sum(), plan.planned.sum()):
+        with suppress(InputError):
+            best = plan if own and budget == plan.planned.sum() else planner.at_budget(budget)
+            rows.append({"budget": budget, **gain_columns(best, interval)})
+    return pd.DataFrame(rows, columns=["budget", *gain_columns(plan, interval)], dtype=float)
 
 
 def response_table(plan: Plan, naive: Fit, interval: float) -> pd.DataFrame:
@@ -57,14 +40,13 @@ def response_table(plan: Plan, naive: Fit, interval: float) -> pd.DataFrame:
     panel = plan.fit.panel
     weekly = np.maximum(panel.spend.sum(axis=1), 0)
     larger = np.maximum(plan.current, plan.planned)
-    reach = 2 * np.where(larger > 0, larger, weekly.mean(axis=0) * plan.settings.weeks)
+    reach = 2 * np.where(larger > 0, larger, weekly.mean(axis=0) * len(plan.current_path))
     spend = np.outer(np.linspace(0, 1, _CURVE_POINTS) ** 1.5, reach)
-    calibrated, usual = (outcomes(_thinned(fit), plan.timing, spend) for fit in (plan.fit, naive))
+    calibrated, usual = (plan.response(_thinned(fit), spend) for fit in (plan.fit, naive))
     added = (calibrated - calibrated[0]).transpose(1, 2, 0)
     columns = {
         "spend": spend.T,
-        **summarise("outcome", added, interval),
-        "outcome": added.mean(axis=0),
+        **expected("outcome", added, interval),
         "naive_outcome": (usual - usual[0]).mean(axis=1).T,
         "observed": (spend * plan.timing.sum(axis=1).max(axis=0) <= weekly.max(axis=0)).T,
     }

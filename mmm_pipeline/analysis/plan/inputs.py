@@ -6,63 +6,92 @@ from typing import Any
 import pandas as pd
 
 from ...config import Project, Settings
-from ...config.plan import PlanSettings
+from ...config.plan import BASELINE_RULES, PlanSettings
 from ...errors import InputError
 from ...model.media import Media
 from ...panel import Panel
-from .baseline import current_path
+from .adoption import read_adopted
 from .findings import own_rules
-from .limits import plan_limits
-from .scenarios import within_reach
-from .search import current_mix
+from .least_spend import first_total
+from .limits import Rules
+from .mix import current_mix
+from .outlook import Outlook
+from .scenarios import changed_rules
 
 
 def with_plan_inputs(project: Project, panel: Panel, anchors: pd.DataFrame) -> Settings:
-    """The project's settings with baseline files read in, running tests frozen and the margin in `plan`.
+    """The project's settings with the plan's files read in, running tests frozen and the margin in `plan`.
 
     `anchors` is the ledger's table. Raises InputError for whatever would stop the plan or a scenario.
     """
     settings = project.settings
     plan = complete_rules(project, panel, anchors)
     scenarios = {
-        name: with_baseline_read(changes, project.folder, panel)
-        for name, changes in settings.plan.scenarios.items()
+        name: with_files_read(changes, project, panel) for name, changes in settings.plan.scenarios.items()
     }
     tested = _channels_with("live", anchors, panel)
     unmeasured = Media(panel, settings.model).unmeasured
-
-    def check(rules: PlanSettings) -> None:
-        current_mix(plan_limits(panel, current_path(panel, rules), rules, tested, unmeasured))
-
     problems: list[str] = []
     for name, changes in [("", {}), *scenarios.items()]:
         try:
-            within_reach(check, plan, changes)
+            own = changed_rules(plan, changes)
+            rules = Rules.of(Outlook.of(panel, own), own, tested, unmeasured)
+            current_mix(rules.limits(first_total(rules) if own.objective == "target_outcome" else None))
         except InputError as error:
             place = f'mmm.yaml, scenario "{name}", ' if name else "mmm.yaml, "
             problems += [place + each for each in error.problems if f"mmm.yaml, {each}" not in problems]
     if problems:
         raise InputError(*problems)
-    return settings.model_copy(update={"plan": plan.model_copy(update={"scenarios": scenarios})})
+    completed = plan.model_copy(update={"scenarios": scenarios, "adopted": read_adopted(project)})
+    return settings.model_copy(update={"plan": completed})
 
 
 def complete_rules(project: Project, panel: Panel, anchors: pd.DataFrame) -> PlanSettings:
     """The project's own plan, unchecked and without its scenarios."""
     plan = own_rules(project.settings)
-    changes: dict[str, Any] = {"baseline": plan.baseline}
+    changes: dict[str, Any] = {key: getattr(plan, key) for key in ("baseline", "sheet", "future")}
     if plan.freeze_running_tests:
         changes["frozen"] = tuple(dict.fromkeys([*plan.frozen, *_channels_with("pending", anchors, panel)]))
-    return plan.changed(with_baseline_read(changes, project.folder, panel))
+    return changed_rules(plan, with_files_read(changes, project, panel, dated=bool(plan.start or plan.end)))
 
 
-def with_baseline_read(changes: dict[str, Any], folder: Path, panel: Panel) -> dict[str, Any]:
-    """The changes with the contents of a baseline file in place of its name. A dated file sets `weeks`."""
-    if not isinstance(name := changes.get("baseline"), str | Path):
-        return changes
+def with_files_read(
+    changes: dict[str, Any], project: Project, panel: Panel, dated: bool = False
+) -> dict[str, Any]:
+    """The changes with the contents of files in place of their names.
+
+    A baseline with dates also sets the plan's, unless the plan is `dated` already or the changes state them.
+    """
+    if isinstance(name := changes.get("future"), str | Path):
+        from .future_file import read_future
+
+        known = read_future(project.folder / name, str(name), panel, project.settings)
+        changes = changes | {"future": [each.model_dump() for each in known]}
+    if isinstance(name := changes.get("baseline"), str | Path) and name not in BASELINE_RULES:
+        baseline, dates = read_calendar(project.folder / name, str(name), panel, changes.get("sheet"))
+        stated = dated or changes.get("start") or changes.get("end")
+        changes = changes | {"baseline": baseline, "sheet": None} | ({} if stated else dates)
+    return changes
+
+
+def read_calendar(
+    path: Path, name: str, panel: Panel, sheet: str | None = None
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """A user's plan in the form of `plan.baseline`, and the `start` and `weeks` that it covers, if it has dates."""
     from .baseline_file import read_baseline
+    from .edited_workbook import is_own_workbook, read_edited
 
-    baseline, weeks = read_baseline(folder / name, str(name), panel)
-    return changes | {"baseline": baseline} | ({"weeks": weeks} if weeks else {})
+    if sheet is None and is_own_workbook(path, name):
+        amounts, weeks = read_edited(path, name, panel)
+    elif (found := read_baseline(path, name, panel, sheet))[1] is None:
+        return found[0], {}
+    else:
+        amounts, weeks = found
+    later = (weeks[0] - panel.weeks[-1]).days > 7
+    return amounts, {
+        "start": weeks[0].date() if later else None,
+        "weeks": (weeks[-1] - weeks[0]).days // 7 + 1,
+    }
 
 
 def _channels_with(status: str, anchors: pd.DataFrame, panel: Panel) -> list[str]:

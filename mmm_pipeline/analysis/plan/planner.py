@@ -1,108 +1,29 @@
 """The recommended plan, and whether the evidence supports it."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Self
 
 import numpy as np
 
-from ...config.plan import PlanSettings
+from ...config.plan import Amounts, PlanSettings
+from ...errors import InputError
 from ...model import Fit
 from ...model.diagnostics import MIN_ESS
 from ...panel import Floats
-from .baseline import current_path, timing
-from .limits import Limits, plan_limits
-from .search import Goal, best_spend, current_mix, search_range
-from .surface import Surface, outcomes, planning_draws
-
-type Verdict = Literal["move", "change nothing", "keep the mix"]
+from .baseline import with_amounts
+from .goal import Goal
+from .least_spend import least_spend
+from .limits import Limits, Rules
+from .mix import current_mix
+from .plan import Plan
+from .projection import Projection
+from .search import best_spend
+from .surface import Surface
 
 _NO_MOVE = 5e-4  # of the total
 _TARGET_BUDGETS = 65
-
-
-class Support(NamedTuple):
-    cells: Floats
-    move_share: float
-    full_loss_chance: float
-
-
-@dataclass(frozen=True, eq=False)
-class Plan:
-    """Spend over the plan's weeks. Totals and paths follow the panel's channels, with zero for organic ones.
-
-    cells: the planned spend as the optimiser set it, by channel or by geo and channel.
-    mix: likewise, the current mix at the plan's budget and within its limits.
-    loss_chance: the chance that the plan does worse than `mix`, by the measure of its objective.
-    move_share: how much of the best-looking move the evidence supports, from 0 to 1.
-    full_loss_chance: the chance of a loss on the whole of that move.
-    """
-
-    fit: Fit
-    settings: PlanSettings
-    tested: frozenset[str]
-    current_path: Floats
-    limits: Limits
-    cells: Floats
-    mix: Floats
-    loss_chance: float
-    move_share: float
-    full_loss_chance: float
-    target_met: bool
-
-    @property
-    def current(self) -> Floats:
-        return self.limits.by_channel(self.limits.current)
-
-    @property
-    def planned(self) -> Floats:
-        return self.limits.by_channel(self.cells)
-
-    @property
-    def low(self) -> Floats:
-        return self.limits.channel_ends[0]
-
-    @property
-    def high(self) -> Floats:
-        return self.limits.channel_ends[1]
-
-    @property
-    def verdict(self) -> Verdict:
-        """`keep the mix` where only the budget or a limit changes any spend."""
-        if np.allclose(self.cells, self.limits.current, rtol=1e-9, atol=0):
-            return "change nothing"
-        return "keep the mix" if np.array_equal(self.cells, self.mix) else "move"
-
-    @cached_property
-    def timing(self) -> Floats:
-        return timing(self.fit.panel, self.current_path)
-
-    @property
-    def planned_path(self) -> Floats:
-        """(week, geo, channel): each cell keeps the current plan's timing."""
-        split = self.limits.split
-        return self.path_at((self.cells / np.where(split > 0, split, 1)).reshape(-1, len(self.planned)))
-
-    @cached_property
-    def gain(self) -> Floats:
-        """(draw,): the outcome that the plan adds to the current one's, carryover included."""
-        return self.gain_under(self.fit)
-
-    def gain_under(self, fit: Fit) -> Floats:
-        """`gain` as another fit of the same channels and geos sees it."""
-        before, after = outcomes(
-            planning_draws(fit), self.timing, np.array([self.limits.current, self.cells])
-        )
-        return (after - before).sum(axis=-1)
-
-    def path_at(self, totals: Floats) -> Floats:
-        """(week, geo, channel): any totals per channel, with the current plan's timing."""
-        return self.timing * totals
-
-    def response(self, fit: Fit, totals: Floats) -> Floats:
-        """(point, draw, channel): the outcome at (point, channel) totals. Only differences mean anything."""
-        return outcomes(planning_draws(fit), self.timing, totals)
 
 
 def make_plan(fit: Fit, settings: PlanSettings, *, tested: Collection[str] | None = None) -> Plan:
@@ -110,77 +31,144 @@ def make_plan(fit: Fit, settings: PlanSettings, *, tested: Collection[str] | Non
 
     `tested` names the channels with the wider move limit, by default those in the fit's anchors.
     """
-    if tested is None:
-        tested = {channel for anchor in fit.anchors for channel in anchor.channels}
-    fit, path = planning_draws(fit), current_path(fit.panel, settings)
-    limits = plan_limits(fit.panel, path, settings, tested, fit.unmeasured)
-    spread = timing(fit.panel, path)
-    goal = goal_of(settings, Surface.of(fit, spread, *search_range(limits)), limits)
-    if settings.target is not None and settings.objective in ("target_roas", "target_cpa"):
-        min_roas = settings.target if settings.objective == "target_roas" else 1 / settings.target
-        nothing = outcomes(fit, spread, np.zeros((1, len(limits.low))))[0].mean(axis=0)
+    return Planner.of(Projection.of(fit, settings), settings, tested).best()
+
+
+@dataclass(frozen=True, eq=False)
+class Planner:
+    """Makes every kind of plan under one set of settings."""
+
+    projection: Projection
+    settings: PlanSettings
+    tested: frozenset[str]
+
+    @classmethod
+    def of(
+        cls, projection: Projection, settings: PlanSettings, tested: Collection[str] | None = None
+    ) -> Self:
+        if tested is None:
+            tested = {channel for anchor in projection.fit.anchors for channel in anchor.channels}
+        return cls(projection, settings, frozenset(tested))
+
+    @cached_property
+    def rules(self) -> Rules:
+        return Rules.of(self.projection.outlook, self.settings, self.tested, self.projection.fit.unmeasured)
+
+    def best(self) -> Plan:
+        if self.settings.objective == "target_outcome":
+            return least_spend(self.at_budget, self.rules)
+        goal, settings = self._goal(self.rules.limits(), self.settings.price), self.settings
+        if settings.target is not None and settings.objective in ("target_roas", "target_cpa"):
+            return self._for_return(
+                goal, settings.target if settings.objective == "target_roas" else 1 / settings.target
+            )
+        return self._supported(goal, best_spend(goal))
+
+    def at_budget(self, total: float) -> Plan:
+        """The best plan that spends this much in the weeks that are left."""
+        goal = self._goal(self.rules.limits(total), 0.0)
+        return self._supported(goal, best_spend(goal))
+
+    def unoptimised(self) -> Plan:
+        """The current mix within the limits. With no stated budget, the total follows the limits in money."""
+        stated = self.rules.stated_total
+        limits = self.rules.limits(self.rules.own_total if stated is None else stated)
+        mix = current_mix(limits)
+        return self._plan(limits, mix, mix)
+
+    def priced(self, calendar: Amounts) -> Plan:
+        """A user's own calendar, as it is. What it leaves open stays as in the current plan."""
+        outlook = self.projection.outlook
+        path = self._snapped(
+            with_amounts(outlook.current, calendar, outlook.panel, outlook.dates, "calendar")
+        )
+        mix = self._snapped(outlook.current * (path.sum() / (outlook.current.sum() or 1)))
+        return Plan(self.projection, self.settings, self.tested, None, path, mix)
+
+    def _goal(self, limits: Limits, price: float) -> Goal:
+        settings, reference = self.settings, current_mix(limits)
+        return Goal(
+            Surface.of(self.projection, limits.layout, limits.region),
+            limits,
+            reference,
+            price,
+            caution=settings.caution if settings.objective == "cautious" else 0.0,
+            tail=settings.tail,
+            noise_guard=settings.noise_guard,
+        )
+
+    def _supported(self, goal: Goal, best: Floats) -> Plan:
+        """As much of the move to `best` as the evidence supports."""
+        limits, mix, most = goal.limits, goal.reference, self.settings.max_loss_chance
+        if np.abs(best - mix).sum() <= _NO_MOVE * best.sum():
+            return self._plan(limits, mix, mix, full_loss_chance=0.0)
+        gain = self._gain_over_mix(goal)
+        chance = float((gain(best) < 0).mean())
+        # Within sampling noise of the limit the move fades out, so that another seed cannot flip all of it.
+        # The noise is that of the least ESS that a fit may have, since its own ESS differs by seed too.
+        band = min(goal.noise_guard * np.sqrt(most * (1 - most) / MIN_ESS), most / 2)
+        share = 1.0 if chance <= most - band else 0.0 if chance >= most else (most - chance) / band
+        cells = best if share == 1 else mix + share * (best - mix)
+        if 0 < share < 1:
+            # Part of a move can lose on an S-shaped curve, break a flight or miss a target, where all of it would not.
+            own = gain(cells)
+            if not (
+                own.mean() > 0
+                and (own < 0).mean() <= most
+                and limits.region.allow(cells)
+                and goal.meets_target(cells)
+            ):
+                cells, share = best, 1.0
+        return self._plan(limits, cells, mix, share, chance)
+
+    def _gain_over_mix(self, goal: Goal) -> Callable[[Floats], Floats]:
+        """By all the draws, though a search of the timing uses fewer."""
+        if goal.surface.is_exact:
+            return goal.gain
+        return replace(goal, surface=replace(goal.surface, projection=self.projection)).gain
+
+    def _for_return(self, goal: Goal, min_roas: float) -> Plan:
+        """The most outcome that meets the target, or else the plan that falls least short of it."""
+        nothing = goal.surface.projection.outcome(0 * self.projection.outlook.current).total.mean()
         goal = replace(goal, min_roas=min_roas, without_spend=nothing)
-        best = _best_for_target(goal, min_roas)
-        goal = replace(goal, reference=current_mix(limits, best.sum()))
-    else:
-        best = best_spend(goal)
-    cells, share, full_chance = supported(goal, best, settings.max_loss_chance)
-    mix = goal.reference
-    if not goal.meets_target(cells) and goal.meets_target(best):
-        cells = mix = _mix_for_target(goal)
-    chance, met = _loss_chance(replace(goal, reference=mix), cells), goal.meets_target(cells)
-    return Plan(fit, settings, frozenset(tested), path, limits, cells, mix, chance, share, full_chance, met)
+        if not goal.meets_target(best := best_spend(goal)):
+            best = best_spend(replace(goal, min_roas=None, price=min_roas))
+        goal = replace(goal, reference=current_mix(goal.limits.at_total(best.sum())))
+        plan = self._supported(goal, best)
+        cells = goal.limits.layout.cells(plan.planned_path)
+        if not goal.meets_target(cells) and goal.meets_target(best):
+            cells = _mix_for_target(goal)
+            plan = self._plan(goal.limits, cells, cells, plan.move_share, plan.full_loss_chance)
+        return replace(plan, target_met=goal.meets_target(cells))
 
+    def _plan(
+        self,
+        limits: Limits,
+        cells: Floats,
+        mix: Floats,
+        move_share: float = 1.0,
+        full_loss_chance: float = np.nan,
+    ) -> Plan:
+        planned, usual = (self._snapped(limits.layout.calendar(each)) for each in (cells, mix))
+        return Plan(
+            self.projection, self.settings, self.tested, limits, planned, usual, move_share, full_loss_chance
+        )
 
-def goal_of(settings: PlanSettings, surface: Surface, limits: Limits) -> Goal:
-    return Goal(
-        surface,
-        limits,
-        reference=current_mix(limits),
-        price=settings.price,
-        caution=settings.caution if settings.objective == "cautious" else 0.0,
-        tail=settings.tail,
-        noise_guard=settings.noise_guard,
-    )
-
-
-def supported(goal: Goal, best: Floats, max_loss_chance: float) -> Support:
-    """As much of the move to `best` as the evidence supports."""
-    move = best - goal.reference
-    if np.abs(move).sum() <= _NO_MOVE * best.sum():
-        return Support(goal.reference, 1.0, 0.0)
-    chance = _loss_chance(goal, best)
-    # Within sampling noise of the limit the move fades out, so that another seed cannot flip all of it.
-    # The noise is that of the least ESS that a fit may have, since its own ESS differs by seed too.
-    error = np.sqrt(max_loss_chance * (1 - max_loss_chance) / MIN_ESS)
-    band = min(goal.noise_guard * error, max_loss_chance / 2)
-    if chance <= max_loss_chance - band:
-        return Support(best, 1.0, chance)
-    if chance >= max_loss_chance:
-        return Support(goal.reference, 0.0, chance)
-    share = (max_loss_chance - chance) / band
-    part = goal.reference + share * move
-    # Part of a move can lose on an S-shaped curve, or miss a target, where all of it would not.
-    if goal.gain(part).mean() > 0 and _loss_chance(goal, part) <= max_loss_chance and goal.meets_target(part):
-        return Support(part, share, chance)
-    return Support(best, 1.0, chance)
-
-
-def _loss_chance(goal: Goal, spend: Floats) -> float:
-    return float((goal.gain(spend) < 0).mean())
-
-
-def _best_for_target(goal: Goal, min_roas: float) -> Floats:
-    """The most outcome that meets the target, or else the plan that falls least short of it."""
-    best = best_spend(goal)
-    return best if goal.meets_target(best) else best_spend(replace(goal, min_roas=None, price=min_roas))
+    def _snapped(self, path: Floats) -> Floats:
+        """A channel that differs from the current plan only by rounding is exactly as in it."""
+        current = self.projection.outlook.current
+        same = np.abs(path - current).sum(axis=(0, 1)) <= 1e-9 * current.sum(axis=(0, 1))
+        return np.where(same, current, np.maximum(path, 0))
 
 
 def _mix_for_target(goal: Goal) -> Floats:
     """The current mix at the largest budget at which it meets the target, if there is one."""
     limits = goal.limits
-    totals = np.linspace(
-        min(goal.reference.sum(), limits.budget.high), limits.channel_ends[0].sum(), _TARGET_BUDGETS
-    )
-    mixes = map(limits.pro_rata, totals)
-    return next((mix for mix in mixes if limits.allow(mix) and goal.meets_target(mix)), goal.reference)
+    for total in np.linspace(goal.reference.sum(), limits.channel_ends[0].sum(), _TARGET_BUDGETS):
+        try:
+            mix = current_mix(limits.at_total(total))
+        except InputError:
+            continue
+        if goal.meets_target(mix):
+            return mix
+    return goal.reference

@@ -1,129 +1,256 @@
 """The best spend on piecewise-linear curves of any shape, as a program for HiGHS.
 
-Each cell's spend is a blend of its nodes. On a concave curve the best blend is of two neighbours. On an
-S-shaped one it can bridge the flat foot and claim too much; few cells do so at once, and only they are then
-held to one segment by integer variables.
+Each curve takes a weighted sum of one lane's cells, and fills its segments one after another. On a concave curve
+the solver does that unasked. An S-shaped one is first replaced by its concave envelope, which can claim too
+much. The few curves that do are then held to their true shape by integer variables.
 """
 
-from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
-from highspy import Highs, HighsVarType, SolutionStatus
-from numpy.typing import ArrayLike
+from highspy import Highs, HighsVarType, ObjSense, SolutionStatus
+from numpy.typing import ArrayLike, NDArray
 
 from ...panel import Floats
-from .limits import Sum
+from .region import Flights, Region
 
 _OVERCLAIM = 1e-7
-_MAX_HELD_CELLS = 6
-_MANY_BLENDS = 1500  # Past this an interior point is found sooner: the simplex method's time is quadratic.
+_NARROW = 1e-8  # of the mean width of a cell
 _OPTIONS: dict[str, float | str] = {
     "output_flag": False,
-    "mip_rel_gap": 1e-6,
+    "mip_rel_gap": 0.0,
     "mip_max_nodes": 200,
     "presolve": "off",
 }
 
 
-def maximise(
-    nodes: Floats, curves: Floats, sums: Sequence[Sum], kept: Floats | None = None, *, relaxed: bool = False
-) -> Floats | None:
-    """The spend per cell that maximises the lowest of the `curves`' totals, or None if none is allowed.
+class Curves(NamedTuple):
+    """`forms` is (lane, term, period): the weights of the sums. `nodes` and `values` are (node, term, lane)."""
 
-    `nodes` is evenly spaced (node, cell) spend, `curves` is (curve, node, cell) value at that spend, and
-    `kept` is one more curve, whose total must not be negative. A `relaxed` answer may rest on bridges.
+    forms: Floats
+    nodes: Floats
+    values: Floats
+
+
+class Floor(NamedTuple):
+    """Other `values` at the same nodes, plus `weights` times the cells, must come to `least` or more."""
+
+    values: Floats
+    weights: Floats
+    least: float
+
+
+def sums_of(forms: Floats, cells: Floats) -> Floats:
+    """(term, lane): where on its curve each term is."""
+    return np.einsum("ltp,pl->tl", forms, cells.reshape(forms.shape[2], -1))
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    """Maximises the total of the curves, plus the lowest of some planes: `offsets + planes @ cells`.
+
+    most_held: how many curves may be held to their true shape.
+    anchor: (term, lane). If given, each curve is replaced by a concave one that lies below it and touches it
+        there. The answer then claims nothing that is not so, but is only the best nearby.
+    gap: integers are settled once the answer is within this share of the curves' whole rise.
     """
-    free = np.flatnonzero(nodes[-1] > nodes[0])
-    if not len(free):
-        return nodes[0]
-    stacked = curves if kept is None else np.concatenate([curves, kept[None]])
-    # The solver's tolerances are absolute, so money and value are both brought near one.
-    widths = nodes[-1, free] - nodes[0, free]
-    rises = ((stacked - stacked[:, :1])[..., free] / widths).transpose(0, 2, 1)
-    money, steepest = widths.mean(), np.abs(rises).max() or 1.0
-    rises, sizes, along = rises / steepest, widths / money, np.linspace(0, 1, len(nodes))
-    starts = stacked[:, 0].sum(axis=-1) / (steepest * money)
-    starts[: len(curves)] -= starts[: len(curves)].min()
 
-    weights = np.array([each.weights for each in sums])
-    room = (np.array([each[2:] for each in sums]).T - weights @ nodes[0]) / money
-    program, blends = _blends_and_total(rises[0].size), np.arange(rises[0].size).reshape(rises[0].shape)
-    less_total = np.column_stack(
-        [rises.reshape(len(rises), -1), -1.0 * (np.arange(len(rises)) < len(curves))]
-    )
-    _add_rows(program, np.arange(blends.size + 1), less_total, -starts, np.inf)
-    _add_rows(program, blends.ravel(), np.kron(weights[:, free], along), *room)
-    _add_rows(program, blends, np.ones(blends.shape), sizes, sizes)
-    if (blend := _best_blend(program, rises, sizes, relaxed)) is None:
-        return None
-    spend = nodes[0].copy()
-    spend[free] += money * blend @ along
-    return np.clip(spend, nodes[0], nodes[-1])
+    curves: Curves
+    region: Region
+    planes: Floats | None = None
+    offsets: Floats = field(default_factory=lambda: np.zeros(1))
+    floor: Floor | None = None
+    most_held: int = 6
+    anchor: Floats | None = None
+    gap: float = 1e-7
+
+    def solve(self) -> Floats | None:
+        """Return the best cells, or None if none are allowed."""
+        if not len(self._widths):
+            return self.region.low if self.region.allow(self.region.low) else None
+        held, found = np.zeros(len(self._widths), bool), None
+        while (solution := self._run(held)) is not None:
+            found, filled = solution
+            excess = np.where(held, 0, self._overclaim(filled))
+            worst = np.argsort(-excess)[: min((excess > _OVERCLAIM).sum(), self.most_held - held.sum())]
+            if not len(worst):
+                break
+            held[worst] = True
+        return found
+
+    def _run(self, held: NDArray[np.bool_]) -> tuple[Floats, Floats] | None:
+        """The cells, and how much of each (curve, segment) is filled."""
+        low, high, money = self.region.low, self.region.high, self._money
+        slopes = np.where(held[:, None], self._slopes, self._concave)
+        solver = _Solver(self.gap * np.abs(slopes * self._widths).sum())
+        cells = solver.variables((high - low) / money)
+        segments = solver.variables(self._widths, slopes).reshape(slopes.shape)
+        self._add_curves(solver, cells, segments)
+        self._add_planes(solver, cells)
+        if sums := self.region.sums:
+            weights, ends = np.array([each.weights for each in sums]), np.array([each[2:4] for each in sums])
+            solver.rows(cells, weights, *((ends.T - weights @ low) / money))
+        if self.floor is not None:
+            self._add_floor(solver, self.floor, cells, segments, held)
+        for curve in np.flatnonzero(held):
+            _fill_in_order(solver, segments[curve], self._widths[curve])
+        on_air = [self._add_flights(solver, each, cells) for each in self.region.flights]
+        if (values := solver.solution()) is None:
+            return None
+        spend = np.clip(low + money * values[cells], low, high)
+        for each, switches in zip(self.region.flights, on_air, strict=True):
+            spend[each.weights[values[switches] < 0.5].any(axis=0)] = 0
+        return spend, values[segments]
+
+    def _add_curves(self, solver: "_Solver", cells: np.ndarray, segments: np.ndarray) -> None:
+        forms, nodes, _ = self.curves
+        term, lane = np.nonzero(self._live)
+        columns = np.hstack([cells.reshape(forms.shape[2], -1).T[lane], segments])
+        start = (nodes[0] - sums_of(forms, self.region.low))[self._live] / self._money
+        solver.rows(columns, np.hstack([forms[lane, term], -np.ones(segments.shape)]), start, start)
+
+    def _add_planes(self, solver: "_Solver", cells: np.ndarray) -> None:
+        if self.planes is None:
+            return
+        planes = self.planes / self._steepness
+        solver.set_gains(cells, planes[0])
+        if len(planes) > 1:
+            starts = (self.offsets + self.planes @ self.region.low) / (self._steepness * self._money)
+            shortfall = solver.variables(np.full(1, np.inf), -np.ones(1))
+            factors = np.column_stack([planes - planes[0], np.ones(len(planes))])
+            solver.rows(np.append(cells, shortfall), factors, starts[0] - starts, np.inf)
+
+    def _add_floor(
+        self, solver: "_Solver", floor: Floor, cells: np.ndarray, segments: np.ndarray, held: np.ndarray
+    ) -> None:
+        start = floor.values[0].sum() + floor.weights @ self.region.low
+        own = self._slopes_of(floor.values)
+        factors = np.append(
+            floor.weights / self._steepness, np.where(held[:, None], own, self._made_concave(own))
+        )
+        least = (floor.least - start) / (self._steepness * self._money)
+        solver.rows(np.append(cells, segments), factors[None], least, np.inf)
+
+    def _add_flights(self, solver: "_Solver", flights: Flights, cells: np.ndarray) -> np.ndarray:
+        """A switch for each week on air, and one for each start, as in a generator's minimum up time."""
+        weeks, eye = len(flights.weights), np.eye(len(flights.weights))
+        on_air = solver.switches(weeks)
+        low, high = (flights.weights @ each / self._money for each in (self.region.low, self.region.high))
+        columns = np.append(cells, on_air)
+        solver.rows(columns, np.hstack([flights.weights, -eye * high]), -np.inf, -low)
+        solver.rows(columns, np.hstack([flights.weights, -eye * flights.least / self._money]), -low, np.inf)
+        starts = solver.variables((np.arange(weeks) <= weeks - flights.length).astype(float))
+        columns, before = np.append(on_air, starts), np.arange(weeks) == 0
+        solver.rows(columns, np.hstack([eye - np.eye(weeks, k=-1), -eye]), -np.inf, before * flights.running)
+        lately = np.tri(weeks) - np.tri(weeks, k=-flights.length)
+        solver.rows(columns, np.hstack([-eye, lately]), -np.inf, 0)
+        return on_air
+
+    def _overclaim(self, filled: Floats) -> Floats:
+        """(curve,): how much more each one claims than it would bring."""
+        before = self._widths.cumsum(axis=1) - self._widths
+        in_order = np.clip(filled.sum(axis=1, keepdims=True) - before, 0, self._widths)
+        return (filled * self._concave - in_order * self._slopes).sum(axis=1)
+
+    # The solver's tolerances are absolute, so money and slopes are both brought near one.
+    @cached_property
+    def _money(self) -> float:
+        widths = self.region.high - self.region.low
+        return float(widths[widths > 0].mean()) if (widths > 0).any() else 1.0
+
+    @cached_property
+    def _steepness(self) -> float:
+        _, nodes, values = self.curves
+        rises = np.abs(np.diff(values, axis=0)).sum(axis=0)[self._live]
+        return float(rises.sum() / (nodes[-1] - nodes[0])[self._live].sum()) or 1.0
+
+    @cached_property
+    def _live(self) -> NDArray[np.bool_]:
+        return self.curves.nodes[-1] - self.curves.nodes[0] > _NARROW * self._money
+
+    @cached_property
+    def _widths(self) -> Floats:
+        """(curve, segment), of the curves that have any width."""
+        return np.diff(self.curves.nodes[:, self._live], axis=0).T / self._money
+
+    @cached_property
+    def _slopes(self) -> Floats:
+        return self._slopes_of(self.curves.values)
+
+    @cached_property
+    def _concave(self) -> Floats:
+        return self._made_concave(self._slopes)
+
+    def _slopes_of(self, values: Floats) -> Floats:
+        return np.diff(values[:, self._live], axis=0).T / (self._widths * self._money * self._steepness)
+
+    def _made_concave(self, slopes: Floats) -> Floats:
+        if self.anchor is None:
+            return _envelope(slopes)
+        return _minorant(slopes, (self.curves.nodes[1:-1] < self.anchor).sum(axis=0)[self._live])
 
 
-def _best_blend(program: Highs, rises: Floats, sizes: Floats, relaxed: bool) -> Floats | None:
-    """(cell, node) weights, which add up to each cell's size."""
-    held: list[int] = []
-    blend = _solve(program, rises[0].shape)
-    while blend is not None and not relaxed and len(held) < _MAX_HELD_CELLS:
-        excess = _overclaim(blend, rises)
-        excess[held] = 0
-        if excess.max() <= _OVERCLAIM:
-            break
-        held.append(cell := int(excess.argmax()))
-        _hold_to_one_segment(program, np.arange(blend.size).reshape(blend.shape)[cell], sizes[cell])
-        if (stricter := _solve(program, blend.shape)) is None:
-            break
-        blend = stricter
-    return blend
+def _envelope(slopes: Floats) -> Floats:
+    """The slopes of the least concave curve above each, by the min-max formula of isotonic regression."""
+    heights, node = np.pad(slopes.cumsum(axis=1), [(0, 0), (1, 0)]), np.arange(slopes.shape[1] + 1)
+    runs = node - node[:, None]
+    chords = np.where(runs > 0, (heights[:, None] - heights[..., None]) / np.maximum(runs, 1), -np.inf)
+    steepest = np.maximum.accumulate(chords[..., ::-1], axis=2)[..., ::-1]
+    return np.diagonal(np.minimum.accumulate(steepest, axis=1), 1, 1, 2)
 
 
-def _overclaim(blend: Floats, rises: Floats) -> Floats:
-    """(cell,): how much more the blend claims than its spend would bring."""
-    positions, sizes = np.arange(blend.shape[1]), blend.sum(axis=1, keepdims=True)
-    at = (blend @ positions)[:, None] / np.where(sizes > 0, sizes, 1)
-    neighbours = sizes * np.maximum(1 - np.abs(positions - at), 0)
-    return ((blend - neighbours) * rises).sum(axis=-1).max(axis=0)
+def _minorant(slopes: Floats, segment: np.ndarray) -> Floats:
+    """The slopes of a concave curve that lies below each, and touches it along the given segment."""
+    side = np.arange(slopes.shape[1]) - segment[:, None]
+    after = np.minimum.accumulate(np.where(side >= 0, slopes, np.inf), axis=1)
+    before = np.maximum.accumulate(np.where(side <= 0, slopes, -np.inf)[:, ::-1], axis=1)[:, ::-1]
+    return np.where(side >= 0, after, before)
 
 
-def _blends_and_total(blends: int) -> Highs:
-    """A program with no rows yet, which maximises its last variable: the lowest of the curves' totals."""
-    program = Highs()
-    for option in _OPTIONS.items():
-        program.setOptionValue(*option)
-    program.setOptionValue("solver", "ipm" if blends > _MANY_BLENDS else "choose")
-    program.addVars(blends + 1, np.append(np.zeros(blends), -np.inf), np.full(blends + 1, np.inf))
-    program.changeColCost(blends, -1.0)
-    return program
+def _fill_in_order(solver: "_Solver", segments: np.ndarray, widths: Floats) -> None:
+    """A segment may be begun only once the one before it is full."""
+    full, ones = solver.switches(len(segments) - 1), np.ones(len(segments) - 1)
+    solver.rows(np.column_stack([segments[:-1], full]), np.column_stack([1 / widths[:-1], -ones]), 0, np.inf)
+    solver.rows(np.column_stack([segments[1:], full]), np.column_stack([1 / widths[1:], -ones]), -np.inf, 0)
 
 
-def _hold_to_one_segment(program: Highs, blends: np.ndarray, size: float) -> None:
-    """Add a switch for each of a cell's segments. One is on, and only its two ends have weight."""
-    program.setOptionValue("solver", "choose")  # Some releases drop the integers under any other.
-    nodes = len(blends)
-    switches = program.getNumCol() + np.arange(nodes - 1)
-    program.addVars(nodes - 1, np.zeros(nodes - 1), np.ones(nodes - 1))
-    program.changeColsIntegrality(nodes - 1, switches, np.full(nodes - 1, HighsVarType.kInteger))
-    ends = np.eye(nodes, nodes - 1) + np.eye(nodes, nodes - 1, -1)
-    _add_rows(program, np.append(blends, switches), np.hstack([np.eye(nodes) / size, -ends]), -np.inf, 0)
-    _add_rows(program, switches, np.ones((1, nodes - 1)), 1, 1)
+class _Solver:
+    """HiGHS, fed with arrays. Every variable starts at zero."""
 
+    def __init__(self, gap: float) -> None:
+        self._highs = Highs()
+        for option in (_OPTIONS | {"mip_abs_gap": gap}).items():
+            self._highs.setOptionValue(*option)
+        self._highs.changeObjectiveSense(ObjSense.kMaximize)
 
-def _add_rows(
-    program: Highs, variables: np.ndarray, factors: Floats, low: ArrayLike, high: ArrayLike
-) -> None:
-    """Keep each row of `factors`, times the `variables` that they belong to, between `low` and `high`."""
-    count, used = len(factors), factors != 0
-    starts = np.cumsum(used.sum(axis=1)) - used.sum(axis=1)
-    columns = np.broadcast_to(variables, factors.shape)[used]
-    program.addRows(
-        count, np.full(count, low), np.full(count, high), len(columns), starts, columns, factors[used]
-    )
+    def variables(self, most: Floats, gains: Floats | None = None) -> np.ndarray:
+        added = self._highs.getNumCol() + np.arange(most.size)
+        self._highs.addVars(most.size, np.zeros(most.size), most.ravel())
+        if gains is not None:
+            self.set_gains(added, gains.ravel())
+        return added
 
+    def set_gains(self, variables: np.ndarray, gains: Floats) -> None:
+        self._highs.changeColsCost(len(variables), variables, gains)
 
-def _solve(program: Highs, shape: tuple[int, ...]) -> Floats | None:
-    """The blends of the best solution found, if any is feasible."""
-    program.run()
-    if program.getInfo().primal_solution_status != SolutionStatus.kSolutionStatusFeasible:
-        return None
-    return np.array(program.getSolution().col_value[: np.prod(shape)]).reshape(shape)
+    def switches(self, count: int) -> np.ndarray:
+        added = self.variables(np.ones(count))
+        self._highs.changeColsIntegrality(count, added, np.full(count, HighsVarType.kInteger))
+        return added
+
+    def rows(self, variables: np.ndarray, factors: Floats, low: ArrayLike, high: ArrayLike) -> None:
+        """Keep each row of `factors`, times the `variables` that they belong to, between `low` and `high`."""
+        count, used = len(factors), factors != 0
+        starts = np.cumsum(used.sum(axis=1)) - used.sum(axis=1)
+        columns = np.broadcast_to(variables, factors.shape)[used]
+        lows, highs = (np.full(count, each, float) for each in (low, high))
+        self._highs.addRows(count, lows, highs, len(columns), starts, columns, factors[used])
+
+    def solution(self) -> Floats | None:
+        """The best that was found, if any is feasible."""
+        self._highs.run()
+        if self._highs.getInfo().primal_solution_status != SolutionStatus.kSolutionStatusFeasible:
+            return None
+        return np.array(self._highs.getSolution().col_value)

@@ -1,6 +1,5 @@
 """What-if plans: the project's plan with some of its settings changed."""
 
-from collections.abc import Callable
 from functools import reduce
 from typing import Any
 
@@ -12,44 +11,28 @@ from ...config.plan import PlanSettings, plan_problems
 from ...errors import InputError
 from ...model import Fit
 from ...results import Findings
-from .findings import describe, own_rules
-from .limits import OutOfReach
-from .planner import Plan, make_plan
-
-_MOVE_SETTINGS = {"max_move", "max_move_untested", "scale_limits"}
-_MONEY_SETTINGS = {"budget", "budget_change", "channels"}
+from .findings import own_rules
+from .planner import Planner
+from .projection import Projection
+from .tables import plan_tables
 
 
-def scenario_plan(fit: Fit, settings: PlanSettings, *changes: dict[str, Any]) -> Plan:
-    return within_reach(lambda rules: make_plan(fit, rules), settings, *changes)
-
-
-def within_reach[T](
-    attempt: Callable[[PlanSettings], T], settings: PlanSettings, *changes: dict[str, Any]
-) -> T:
-    """`attempt` under the settings after each of the changes.
-
-    Move limits that the changes leave alone are scaled to a budget that would be out of their reach.
-    """
+def changed_rules(settings: PlanSettings, *changes: dict[str, Any]) -> PlanSettings:
+    """The settings after each of the changes. Raises InputError for a change that is not valid."""
     try:
-        rules = reduce(PlanSettings.changed, changes, settings)
+        return reduce(PlanSettings.changed, changes, settings)
     except ValidationError as error:
         raise InputError(*plan_problems(error)) from None
-    try:
-        return attempt(rules)
-    except OutOfReach:
-        changed = set().union(*changes)
-        if changed & _MOVE_SETTINGS or not changed & _MONEY_SETTINGS:
-            raise
-        return attempt(rules.changed({"scale_limits": True}))
 
 
 def scenario_findings(calibrated: Fit, settings: Settings) -> Findings:
     """`scenarios` has a row like `plan_summary` for each one, and `scenario_plans` their channels."""
-    found = {
-        name: describe(scenario_plan(calibrated, own_rules(settings), changes), settings.interval).tables
-        for name, changes in settings.plan.scenarios.items()
-    }
+    found: dict[str, dict[str, pd.DataFrame]] = {}
+    latest: tuple[Projection, ...] = ()
+    for name, changes in settings.plan.scenarios.items():
+        rules = changed_rules(own_rules(settings), changes)
+        latest = (Projection.of(calibrated, rules, *latest),)
+        found[name] = plan_tables(Planner.of(latest[0], rules).best(), settings.interval)
     if not found:
         money = dict.fromkeys(("current_spend", "planned_spend", "gain"), float)
         empty = pd.DataFrame(columns=["scenario", "channel", *money]).astype(

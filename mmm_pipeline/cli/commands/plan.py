@@ -1,15 +1,15 @@
 """`mmm plan`."""
 
 import re
-import sys
 from collections import defaultdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from ...config.plan import BASELINE_RULES
 from ...errors import InputError
-from ..console import ProjectFolder, err, notify, out, print_table
+from ..console import ProjectFolder, err, notify
 
 if TYPE_CHECKING:
     from ...planning import WhatIf
@@ -27,12 +27,29 @@ def plan(
     budget: Annotated[
         str | None, typer.Option(help="A total such as 1200000, or a change such as +10%.")
     ] = None,
+    start: Annotated[str | None, typer.Option(metavar="DATE", help="The plan's first day.")] = None,
+    end: Annotated[str | None, typer.Option(metavar="DATE", help="Its last day.")] = None,
     weeks: Annotated[int | None, typer.Option(help="The plan's length.")] = None,
     objective: Annotated[
         str | None,
-        typer.Option(help="outcome, cautious, profit, target_roas, target_cpa or target_marginal_roas."),
+        typer.Option(
+            help="outcome, cautious, profit, target_roas, target_cpa, target_marginal_roas or target_outcome."
+        ),
     ] = None,
     target: Annotated[float | None, typer.Option(help="The value that a target objective aims for.")] = None,
+    goal: Annotated[
+        float | None, typer.Option(help="The whole outcome wanted over the plan's period.")
+    ] = None,
+    min_goal_chance: Annotated[
+        float | None, typer.Option(help="How surely target_outcome must reach it; 0.8 is 80%.")
+    ] = None,
+    timing: Annotated[
+        str | None, typer.Option(help="keep, or month or week to choose when to spend.")
+    ] = None,
+    price: Annotated[
+        list[str] | None, typer.Option(metavar="CHANNEL=MULTIPLE", help="Its media price, against today's.")
+    ] = None,
+    future: Annotated[Path | None, typer.Option(help="A file with known future values of controls.")] = None,
     margin: Annotated[
         float | None, typer.Option(help="Profit on each unit of the outcome; 0.4 is 40%.")
     ] = None,
@@ -46,7 +63,18 @@ def plan(
     lock: Annotated[
         list[str] | None, typer.Option(metavar="CHANNEL[=AMOUNT]", help="Spend this, or else as now.")
     ] = None,
-    baseline: Annotated[Path | None, typer.Option(help="A file with your own plan, to start from.")] = None,
+    baseline: Annotated[
+        str | None, typer.Option(help="The current plan: seasonal, latest, or a file with your own.")
+    ] = None,
+    calendar: Annotated[
+        Path | None, typer.Option(help="Price the plan in this file, as it is, against the current one.")
+    ] = None,
+    sheet: Annotated[
+        str | None, typer.Option(help="The sheet to read of --calendar, or else of --baseline.")
+    ] = None,
+    optimise: Annotated[
+        bool, typer.Option(help="Without it, keep the current mix within the limits.")
+    ] = True,
     by_geo: Annotated[bool, typer.Option("--by-geo", help="Move money between geos too.")] = False,
     scenario: Annotated[str | None, typer.Option(help="Start from this scenario in mmm.yaml.")] = None,
     frontier: Annotated[
@@ -54,11 +82,25 @@ def plan(
     ] = False,
     csv: Annotated[bool, typer.Option("--csv", help="Print only the table, as CSV.")] = False,
     workbook: Annotated[Path | None, typer.Option(help="Also write the plan to this new .xlsx file.")] = None,
+    adopt: Annotated[bool, typer.Option("--adopt", help="Have later runs track this plan.")] = False,
+    pacing: Annotated[bool, typer.Option("--pacing", help="Show how the adopted plan is going.")] = False,
 ) -> None:
     """Answer a what-if from the published fit, with no refit. Options replace the settings under `plan`."""
     if workbook and workbook.suffix.lower() != ".xlsx":
         raise InputError(f'--workbook: "{workbook}" should end in .xlsx. For CSV, use --csv.')
+    if workbook and workbook.exists():
+        raise InputError(f"{workbook} exists already. Give --workbook a new name, or remove the file.")
+    if sheet and not (calendar or baseline):
+        raise InputError("--sheet: name the workbook too, with --calendar or --baseline.")
     changes = _budget(budget) | {
+        "start": start,
+        "end": end,
+        "goal": goal,
+        "min_goal_chance": min_goal_chance,
+        "timing": timing,
+        "prices": {name: own["price"] for name, own in _per_channel(price=price).items()} or None,
+        "future": future and future.absolute(),
+        "sheet": sheet,
         "weeks": weeks,
         "objective": objective and objective.replace("-", "_"),
         "target": target,
@@ -66,25 +108,31 @@ def plan(
         "max_move": max_move,
         "max_move_untested": max_move_untested,
         "max_loss_chance": max_loss_chance,
-        "channels": _channel_limits(floor=floor, cap=cap, lock=lock) or None,
-        "baseline": baseline and baseline.absolute(),
+        "channels": _per_channel(floor=floor, cap=cap, lock=lock) or None,
+        "baseline": baseline if baseline in (None, *BASELINE_RULES) else Path(str(baseline)).absolute(),
         "by_geo": by_geo or None,
     }
-    from ...export import csv_text
-    from ...planning import what_if
+    changes = {key: value for key, value in changes.items() if value is not None}
+    if pacing and (changes or calendar or scenario or adopt or workbook or frontier or not optimise):
+        raise InputError("--pacing shows the adopted plan as it is, and takes no other option but --csv.")
+    from ...planning import Planning
+    from ..plan_output import show_pacing, show_plan
 
-    answer = what_if(folder, scenario, **{key: value for key, value in changes.items() if value is not None})
-    err.print(f"From run {answer.run_id}, with data to {answer.solution.fit.panel.last_day}.")
-    if answer.summary["scaled_limits"] and not answer.project.settings.plan.scale_limits:
-        notify(["The move limits apply around the current mix, scaled to fit this budget."])
+    planning = Planning.load(folder)
+    err.print(f"From run {planning.run_id}, with data to {planning.panel.last_day}.")
+    if pacing:
+        show_pacing(planning, csv)
+        return
+    if calendar or not optimise:
+        answer = planning.price(calendar and calendar.absolute(), scenario, **changes)
+    else:
+        answer = planning.optimise(scenario, **changes)
     notify(check.detail for check in answer.checks if check.status != "pass")
     if workbook:
         _write_workbook(answer, workbook)
-    if csv:
-        table = answer.frontier if frontier else answer.plan if answer.geos is None else answer.geos
-        sys.stdout.buffer.write(csv_text(table).encode())
-    else:
-        _show(answer, frontier)
+    show_plan(answer, frontier, csv)
+    if adopt:
+        err.print(f"Adopted, in {answer.adopt()}. Each run now compares spend and outcome with this plan.")
 
 
 def _budget(text: str | None) -> dict[str, Any]:
@@ -99,7 +147,7 @@ def _budget(text: str | None) -> dict[str, Any]:
     return {"budget_change": amount / 100} if relative else {"budget": amount}
 
 
-def _channel_limits(**options: list[str] | None) -> dict[str, dict[str, Any]]:
+def _per_channel(**options: list[str] | None) -> dict[str, dict[str, Any]]:
     limits: dict[str, dict[str, Any]] = defaultdict(dict)
     for key, texts in options.items():
         for text in texts or ():
@@ -109,8 +157,9 @@ def _channel_limits(**options: list[str] | None) -> dict[str, dict[str, Any]]:
             elif key == "lock" and not (channel and _LIKE_MONEY.fullmatch(written)):
                 limits[text][key] = "current"
             else:
+                example = "tv=1.15" if key == "price" else "tv=50000"
                 raise InputError(
-                    f'--{key}: "{text}" should be a channel and a plain number, such as tv=50000.'
+                    f'--{key}: "{text}" should be a channel and a plain number, such as {example}.'
                 )
     return limits
 
@@ -123,35 +172,7 @@ def _amount(text: str) -> float | None:
 
 
 def _write_workbook(answer: "WhatIf", path: Path) -> None:
-    from ...export import write_workbook
-
-    if path.exists():
-        raise InputError(f"{path} exists already. Give --workbook a new name, or remove the file.")
     try:
-        write_workbook({**answer.findings.tables, "frontier": answer.frontier}, path)
+        path.write_bytes(answer.workbook())
     except OSError as error:
         raise InputError(f"{path}: the workbook cannot be written ({error.strerror}).") from error
-
-
-def _show(answer: "WhatIf", frontier: bool) -> None:
-    from ...report.summary import certainty_point, gain_point, headline
-    from ...report.wording import Units, day
-
-    units, summary, channels = Units(answer.project.settings), answer.summary, answer.plan
-    shown = channels[["channel", "current_spend", "planned_spend", "change"]].assign(
-        before=units.shown(channels["marginal_roas_before"]),
-        after=units.shown(channels["marginal_roas_after"]),
-        limit=channels["limit"].replace("none", ""),
-    )
-    names = {"current_spend": "current", "planned_spend": "planned"}
-    names |= {"before": f"marginal {units.return_name}", "after": "after"}
-    print_table(shown.rename(columns=names), f"{day(summary['start'])} to {day(summary['end'])}")
-    if answer.geos is not None:
-        print_table(answer.geos[["geo", "channel", "current_spend", "planned_spend", "change"]], "By geo")
-    if frontier:
-        print_table(answer.frontier.dropna(axis="columns", how="all"), "Gain at other budgets")
-    out.print(headline(summary, channels, units), style="bold")
-    for point in (gain_point(summary, units), certainty_point(summary, channels)):
-        out.print(f"{point.title}: {point.figure}. {point.detail}")
-    if summary["binding_limits"]:
-        out.print(f"Limits on sums that hold the plan: {summary['binding_limits']}.")

@@ -74,7 +74,11 @@ def budgets(run: Run) -> Iterator[Block]:
         best = Style("Best plan at that budget", BLUE, "line")
         series = [
             Series(best, frontier["budget"], frontier["gain"], frontier["gain_low"], frontier["gain_high"]),
-            Series(Style("Current mix", GREY, "dashes"), frontier["budget"], frontier["mix_gain"]),
+            Series(
+                Style("Current mix", GREY, "dashes"),
+                frontier["budget"],
+                frontier.get("budget_gain", frontier["mix_gain"]),
+            ),
             Series(_CURRENT, [summary["current_spend"]], [0.0]),
             Series(_PLANNED, [summary["planned_spend"]], [summary["gain"]]),
         ]
