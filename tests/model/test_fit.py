@@ -81,7 +81,7 @@ def test_a_new_process_fits_from_the_code_on_disk_and_never_imports_pymc(calibra
         "import sys; from mmm_pipeline.model import fit_model; from mmm_pipeline.simulate import simulate\n"
         "from mmm_pipeline.config.model import ModelSettings\n"
         "business = simulate('short', 0)\n"
-        "fit_model(business.panel, ModelSettings(), calibrated=True).future_contribution(business.current_plan)\n"
+        "fit_model(business.panel, ModelSettings(), calibrated=True).marginal_roas\n"
         "print('pymc' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"
