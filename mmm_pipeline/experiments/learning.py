@@ -6,17 +6,20 @@ result, and scores the plan that would be made from that result.
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from datetime import date, timedelta
 from functools import cache, cached_property
 from typing import Self
 
 import numpy as np
 
-from ..analysis.plan import make_plan, planning_draws
+from ..analysis.plan import Projection, current_path, make_plan, planning_draws
 from ..config import Settings
+from ..config.plan import PlanSettings
 from ..model import Fit
 from ..panel import Floats
 
 _DRAWS = 1000
+_YEAR = 52
 _SPEND_POINTS = 5
 # Any test takes work. It must earn this share of the budget that its result bears on, on top of its cost.
 _EFFORT = 0.0005
@@ -100,13 +103,15 @@ class Stakes:
     """The one measure by which every test is judged: profit where the margin is known, and else the outcome.
 
     fit: the draws behind `choices`.
-    usual: the current plan's (week, geo, channel) spend, from the week after the data.
+    rules: the plan's own settings.
+    budget: the spend of one plan.
     plans: how many plans a result serves before it is stale.
     """
 
     fit: Fit
     choices: Choices
-    usual: Floats
+    rules: PlanSettings
+    budget: float
     plans: float
     margin: float | None
     max_cost: float
@@ -116,7 +121,7 @@ class Stakes:
         """With the move limits that the channels would have once tested."""
         fit = planning_draws(fit.thin(_DRAWS))
         tested = {name for anchor in fit.anchors for name in anchor.channels} | set(to_test)
-        plan = make_plan(fit, settings.plan, tested=tested)
+        plan = make_plan(fit, _of_later_plans(settings.plan, fit.panel.last_day), tested=tested)
         budget = float(plan.planned.sum())
         spend = np.linspace(plan.low, np.minimum(plan.high, budget), _SPEND_POINTS)
         step = spend[1] - spend[0]
@@ -124,7 +129,29 @@ class Stakes:
         choices = Choices(step, slopes / np.where(step > 0, step, np.inf)[:, None], budget - plan.low.sum())
         plans = settings.experiments.stale_after_weeks / len(plan.current_path)
         margin, max_cost = settings.plan.margin or settings.margin, settings.experiments.max_cost or np.inf
-        return cls(fit, choices, plan.current_path, plans, margin, max_cost)
+        return cls(fit, choices, settings.plan, budget, plans, margin, max_cost)
+
+    def usual(self, start: date, weeks: int) -> Floats:
+        """Return the (week, geo, channel) spend with no test: the current plan, and the habit outside its dates."""
+        panel, dated = self.fit.panel, self._dated(start, weeks)
+        spend = current_path(panel, dated)
+        if self.rules.baseline != "seasonal":
+            own, first = current_path(panel, self.rules), _weeks_ahead(start, panel.last_day)
+            at = np.arange(first, first + weeks) - max(_weeks_ahead(self.rules.start, panel.last_day), 0)
+            inside = (at >= 0) & (at < len(own))
+            spend[inside] = own[at[inside]]
+        return spend
+
+    def outcomes(self, start: date, usual: Floats, multiples: Floats) -> Floats:
+        """Return the (multiple, draw, channel) outcome at multiples of `usual`. Only differences mean anything."""
+        projection = Projection.of(self.fit, self._dated(start, len(usual)))
+        return projection.along(0 * usual, usual, multiples[:, None, None, None]).sum(axis=(2, 3))
+
+    def _dated(self, start: date, weeks: int) -> PlanSettings:
+        """A start in the past, or over a year ahead, stands at its season's place in the coming year."""
+        last_day = self.fit.panel.last_day
+        ahead = timedelta(weeks=_weeks_ahead(start, last_day) % _YEAR, days=1)
+        return PlanSettings(start=last_day + ahead, weeks=weeks)
 
     @property
     def unit(self) -> str:
@@ -135,7 +162,7 @@ class Stakes:
         return plan_gain * self.plans * (self.margin or 1.0)
 
     def pays(self, gain: float, cost: float) -> bool:
-        budget = self.plans * float(self.usual.sum())
+        budget = self.plans * self.budget
         return gain - cost > _EFFORT * budget * (1.0 if self.margin else self.choices.marginal_return)
 
     def cost(self, lost_outcome: float, saved: float = 0.0) -> float:
@@ -143,3 +170,20 @@ class Stakes:
         if self.margin:
             return max(self.margin * lost_outcome - saved, 0.0)
         return max(lost_outcome - self.choices.marginal_return * saved, 0.0)
+
+
+def _weeks_ahead(day: date | None, last_day: date) -> int:
+    return round(((day - last_day).days - 1) / 7) if day else 0
+
+
+def _of_later_plans(rules: PlanSettings, last_day: date) -> PlanSettings:
+    """The last weeks of a plan under way, and the money that is left for them, say little of the plans to come."""
+    if _weeks_ahead(rules.start, last_day) >= 0:
+        return rules
+    moves = {
+        name: {"max_move": own.max_move} for name, own in rules.channels.items() if own.max_move is not None
+    }
+    kept = {name: {"lock": "current"} for name, own in rules.channels.items() if own.lock is not None}
+    return PlanSettings.model_validate(
+        {"max_move": rules.max_move, "max_move_untested": rules.max_move_untested, "channels": moves | kept}
+    )

@@ -34,7 +34,9 @@ from .estimate import MAX_MOVE
 
 QUARTER = 13
 _HOLDOUT_WEEKS, _HOLDOUT_READ_WEEKS = 8, 12
-_BOLD = PlanSettings(max_move=MAX_MOVE, max_move_untested=MAX_MOVE, max_loss_chance=1, noise_guard=0)
+_BOLD = PlanSettings(
+    baseline="latest", max_move=MAX_MOVE, max_move_untested=MAX_MOVE, max_loss_chance=1, noise_guard=0
+)
 
 
 @dataclass(frozen=True, eq=False)

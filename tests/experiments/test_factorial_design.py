@@ -103,6 +103,17 @@ def test_noisy_geos_make_a_test_longer_and_then_not_worth_running(design_for):
     assert [factorial_option(each)["worth_running"] for each in (quiet, usual, loud)] == [True, True, False]
 
 
+def test_budgets_follow_the_users_plan_on_its_dates_and_a_plan_under_way_does_not_set_the_stakes(fit, stakes):
+    def stakes_with(weeks_ahead, **plan):
+        start = fit.panel.last_day + timedelta(weeks=weeks_ahead, days=1)
+        return Stakes.of(fit, Settings(**SOURCES, plan={"start": start, **plan}), fit.panel.paid), start
+
+    own, start = stakes_with(5, weeks=3, baseline={fit.panel.paid[0]: [100, 200, 300]})
+    found, habit = (each.usual(start - timedelta(weeks=1), 5)[:, 0, 0] for each in (own, stakes))
+    assert found == approx([habit[0], 100, 200, 300, habit[4]])
+    assert stakes_with(-12)[0].budget == approx(stakes.budget)
+
+
 def test_each_channel_gets_a_sheet_whose_name_excel_takes():
     names = ("a/b", "A:B", "History", "'" + "x" * 40, "x" * 41, "😀" * 20)
     design = GeoDesign(("n", "s"), names, *[date(2025, 1, 6)] * 3, np.tile([[0.5], [1.5]], 6))

@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from datetime import date
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 from numpy.polynomial.chebyshev import chebpts2, chebvander
 
-from ...analysis.plan import Projection
-from ...config.plan import PlanSettings
 from ...panel import Floats
 from ..cooldown import PLATEAU
 from ..learning import Results, Stakes
@@ -40,12 +39,13 @@ class Rehearsal:
     seen: Floats
 
     @classmethod
-    def of(cls, stakes: Stakes, usual: Floats, share: Floats, widest: float, tested: Mask) -> Self:
+    def of(
+        cls, stakes: Stakes, start: date, usual: Floats, share: Floats, widest: float, tested: Mask
+    ) -> Self:
         """`usual` is (week, geo, channel). The cooldown is the shortest that holds most of each `tested` effect."""
         fit, points, weeks = stakes.fit, chebpts2(_CURVE_POINTS), len(usual)
         roots = np.interp(points, [-1, 1], np.sqrt([1 - widest, 1 + widest]))
-        projection, multiples = Projection.of(fit, PlanSettings(weeks=weeks)), roots[:, None, None, None] ** 2
-        outcomes = share * projection.along(0 * usual, usual, multiples).sum(axis=(2, 3))
+        outcomes = share * stakes.outcomes(start, usual, roots**2)
         series = np.tensordot(np.linalg.inv(chebvander(points, _CURVE_POINTS - 1)), outcomes, 1)
         arrived = fit.lag_weights.cumsum(axis=-1)
         lags = arrived.shape[-1]

@@ -45,10 +45,13 @@ class Brief:
         shortest = min(_SHORTEST_WEEKS, longest)
         return [self.weeks] if self.weeks else sorted({shortest, (shortest + longest) // 2, longest})
 
+    @cached_property
+    def _longest(self) -> Floats:
+        return self.stakes.usual(self.start, self.lengths[-1])
+
     def usual(self, weeks: int) -> Floats:
-        """(week, geo, channel): the current plan in the test's weeks. Past its end, it repeats."""
-        first = round(((self.start - self.stakes.fit.panel.last_day).days - 1) / 7)
-        return self.stakes.usual.take(np.arange(first, first + weeks), axis=0, mode="wrap")
+        """(week, geo, channel): the spend of the test's weeks, were there no test."""
+        return self._longest[:weeks]
 
     def barred(self, weeks: int) -> list[str]:
         """For each of the panel's channels, why it cannot be in a test of this length, or else no text."""
@@ -191,7 +194,10 @@ def propose(brief: Brief) -> Proposal | None:
         if (eligible := np.array(brief.barred(weeks)) == "").any():
             usual, widest = brief.usual(weeks), brief.rules.max_swing
             rehearsals.append(
-                (Rehearsal.of(brief.stakes, usual, brief.market.share, widest, eligible), eligible)
+                (
+                    Rehearsal.of(brief.stakes, brief.start, usual, brief.market.share, widest, eligible),
+                    eligible,
+                )
             )
     if not rehearsals:
         return None
