@@ -73,7 +73,8 @@ def _read_designed(project: Project, test: DesignedTest, panel: Panel, as_of: da
     design = as_in_data(design, sales, panel, test.design_file)
     if design.read_until > min(sales.last_day, panel.last_day, as_of or date.max):
         return []
-    return read_design_test(design, sales, panel, test, anchors, declared_designs(project))
+    driven_by = {name: own.driven_by for name, own in project.settings.model.channels.items()}
+    return read_design_test(design, sales, panel, test, anchors, declared_designs(project), driven_by)
 
 
 def readout_findings(readouts: Sequence[Readout], accepted: Collection[str] = ()) -> Findings:

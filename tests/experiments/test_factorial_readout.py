@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
-from mmm_assets.factory import build_definitions
+from mmm_assets import build_definitions
 from pytest import approx
 from scipy.linalg import hadamard
 from scipy.signal import lfilter
@@ -140,6 +140,18 @@ def test_half_the_designed_swing_is_read_by_what_was_delivered(tmp_path):
     ledger, _ = read(geos.write())
     assert np.abs(errors(ledger)).max() < 3
     assert (ledger.live[1].spend_low, ledger.live[1].spend_high) == approx((0.75, 1.25), abs=0.04)
+
+
+def test_a_driver_is_credited_with_the_spend_that_it_sets_off_once_it_is_declared(tmp_path):
+    """Each unit of tv makes search spend a fifth of a unit more."""
+    geos = Geos(tmp_path)
+    geos.delivered[:, 1] += 0.2 * (geos.delivered[:, 2] - 1)
+    direct = read(geos.write())[0].live
+    with (tmp_path / "mmm.yaml").open("a") as settings:
+        settings.write("model: {channels: {search: {driven_by: [tv]}}}\n")
+    total = read(load_project(tmp_path))[0].live
+    assert [a.estimate for a in direct] == approx(ROAS, abs=0.2)
+    assert [a.estimate for a in total] == approx(ROAS + np.array([0, 0, 0.2 * 4]), abs=0.2)
 
 
 def test_a_channel_that_ignored_the_design_gives_no_anchor_and_the_others_stand(tmp_path):

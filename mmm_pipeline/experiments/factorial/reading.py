@@ -1,6 +1,6 @@
 """A finished test of several channels, reduced to one regression across its geos."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -18,10 +18,14 @@ _LEAST_SPARE_GEOS = 2
 
 @dataclass(frozen=True, eq=False)
 class Reading:
-    """`used` marks the geos that are compared. Results are for the channels in `read`, in that order."""
+    """`used` marks the geos that are compared. Results are for the channels in `read`, in that order.
+
+    `drives` is (channel, channel): whether the first creates demand for the second.
+    """
 
     delivery: Delivery
     used: Mask
+    drives: Mask
 
     @cached_property
     def baseline(self) -> Baseline:
@@ -47,10 +51,12 @@ class Reading:
 
     @cached_property
     def regression(self) -> Regression:
+        """Spend that a driver's arms set off counts toward the driver, as it does when the model replays a test."""
+        arms, spend = self._arms[:, self.read], self._spend[:, self.read]
         covariates = affordable(self.baseline.patterns, len(self.read))
-        return Regression(
-            self._arms[:, self.read], self._spend[:, self.read], self.forecast.weight, covariates
-        )
+        first_stage = Regression(arms, arms, self.forecast.weight, covariates)
+        set_off = arms @ (first_stage.influence @ spend * self.drives[np.ix_(self.read, self.read)])
+        return replace(first_stage, spend=spend - set_off)
 
     @cached_property
     def gaps(self) -> Floats:

@@ -1,7 +1,7 @@
 """A test of several channels, read into one row of the anchors table for each."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 
@@ -22,7 +22,7 @@ from ..readout import PATH_COLUMNS, Readout, rounded
 from .delivery import Delivery
 from .reading import Reading
 from .regression import Regression, small_sample_factor
-from .weeks import LEAST_HISTORY_WEEKS, GeoWeeks, geo_weeks, last_day_of
+from .weeks import LEAST_HISTORY_WEEKS, GeoWeeks, Mask, geo_weeks, last_day_of
 
 _LEAST_GEOS = 4
 # The chance that a test in which nothing is wrong holds a run, in any of its channels.
@@ -44,6 +44,7 @@ def read_design_test(
     test: DesignedTest,
     anchors: Sequence[DeclaredAnchor],
     earlier: Sequence[GeoDesign] = (),
+    driven_by: Mapping[str, Sequence[str]] | None = None,
 ) -> list[Readout]:
     """Return a readout for each of `anchors` that is not retired. They follow the design's channels."""
     live = [i for i, anchor in enumerate(anchors) if anchor.status == "live"]
@@ -56,7 +57,7 @@ def read_design_test(
             f"It needs the sales of {_LEAST_GEOS} geos throughout, and {sales.name} has those of {count}."
         )
         return [_unread(anchors[i], reason) for i in live]
-    reading = Reading(delivery, named & weeks.usable)
+    reading = Reading(delivery, named & weeks.usable, _drives(design.channels, driven_by or {}))
     notices = (*sales.notices, *(f'Test "{test.id}": {text}' for text in _notices(reading, named)))
     shared = _shared_fields(reading, panel, test)
     return [
@@ -65,6 +66,15 @@ def read_design_test(
         else _readout(reading, i, anchors, shared, notices)
         for i in live
     ]
+
+
+def _drives(channels: Sequence[str], driven_by: Mapping[str, Sequence[str]]) -> Mask:
+    """(driver, driven), directly or through others. The settings allow no circle."""
+
+    def above(name: str) -> set[str]:
+        return {each for driver in driven_by.get(name, ()) for each in (driver, *above(driver))}
+
+    return np.array([[driver in above(name) for name in channels] for driver in channels])
 
 
 def _too_early(design: GeoDesign, sales: GeoSales, panel: Panel) -> str:
@@ -207,7 +217,7 @@ def _compliance_check(geos: pd.DataFrame) -> Check:
     return Check.of("readout_arms", [problem] * bool(len(strayed)), "No geo is known to have strayed.")
 
 
-def _notices(reading: Reading, named: np.ndarray) -> list[str]:
+def _notices(reading: Reading, named: Mask) -> list[str]:
     weeks: GeoWeeks = reading.delivery.weeks
     notices = []
     if (dropped := np.array(weeks.geos)[named & ~reading.used]).size:
