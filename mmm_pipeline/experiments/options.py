@@ -106,8 +106,8 @@ def _why_none(tests: list[Option]) -> str:
         return "No test is worth running: every design that is strong enough costs more than experiments.max_cost."
     return (
         f"No test is worth running. The best would cost {_rough(best['cost'])} in {best['unit']}, and is "
-        f"expected to add {_rough(best['gain'])}, which leaves too little for the work."
-    )
+        f"expected to add {_rough(best['gain'])}."
+    ) + " That leaves too little for the work." * bool(best["net_value"] > 0)
 
 
 def _rough(value: float) -> str:
