@@ -31,11 +31,12 @@ from .config.plan import (
     margin_problem,
     plan_files,
 )
+from .config.portfolio import SETTINGS_FILE
 from .errors import DamagedFile, InputError, problem_at, suggest
 from .model import Fit
 from .panel import Panel
 from .results import Check, Findings
-from .runs import StoredRun, published_run
+from .runs import StoredRun, published_run, stored_run
 from .runs.releases import missing_run_message, published_id
 
 type Calendar = dict[str, Any] | pd.DataFrame | str | Path
@@ -109,10 +110,15 @@ class WhatIf:
 
     def workbook(self, *, frontier: bool = True) -> bytes:
         """Return the tables as an .xlsx file, which can be edited and passed back."""
-        from .export import WORKBOOK_TABLES, workbook_bytes
+        from .report.support import EVIDENCE_TABLES
+        from .report.workbook import plan_workbook
 
-        tables = self.tables | ({"frontier": self.frontier} if frontier else {})
-        return workbook_bytes({name: tables[name] for name in WORKBOOK_TABLES if name in tables})
+        run = stored_run(self.project, self.run_id)
+        evidence = (
+            {name: run.table(name) for name in run.table_names if name in EVIDENCE_TABLES} if run else {}
+        )
+        tables = evidence | self.tables | ({"frontier": self.frontier} if frontier else {})
+        return plan_workbook(self.project.settings, tables)
 
     def adopt(self, name: str = "") -> Path:
         """Make this the plan that later runs compare spend and outcome with, and return the file that holds it."""
@@ -251,5 +257,8 @@ def _amounts(calendar: dict[str, Any] | pd.DataFrame) -> Amounts:
 
 
 def _stamps(project: Project) -> list[object]:
-    files = [project.path, *(project.folder / name for name in plan_files(project.settings.plan))]
+    files = [
+        project.folder / SETTINGS_FILE,
+        *(project.folder / name for name in plan_files(project.settings.plan)),
+    ]
     return [path.is_file() and (path.stat().st_size, path.stat().st_mtime_ns) for path in files]

@@ -46,7 +46,7 @@ def show_plan(answer: WhatIf, frontier: bool, csv: bool) -> None:
             "goal_chance",
         ]
         print_table(answer.frontier[columns].dropna(axis="columns", how="all"), "Gain at other budgets")
-    out.print(headline(summary, channels, units), style="bold")
+    out.print(headline(summary, channels, units, answer.geos), style="bold")
     for point in (gain_point(summary, units), certainty_point(summary, channels)):
         out.print(f"{point.title}: {point.figure}. {point.detail}")
     for row in answer.forecast_summary.to_dict("records"):

@@ -5,11 +5,12 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from ..anchors import anchors_fingerprint
 from ..config import Project
 from ..errors import DamagedFile, InputError
-from ..export import WORKBOOK_TABLES, write_csv, write_workbook
+from ..export import write_csv
 from ..files import replacing, set_aside
 from ..runs import StoredRun
 from ..runs.checksums import write_checksums
@@ -76,24 +77,24 @@ def _csv(run: StoredRun, path: Path, target: Path) -> None:
 
 
 def _workbook(run: StoredRun, _path: Path, target: Path) -> None:
-    write_workbook({name: run.table(name) for name in _tables(run) if name in WORKBOOK_TABLES}, target)
+    from ..report.workbook import plan_workbook
+
+    target.write_bytes(plan_workbook(run.settings(), _tables(run), run.checks()))
 
 
 def _report(run: StoredRun, _path: Path, target: Path) -> dict[str, str]:
     from ..report.page import write_report
 
-    tables = {name: run.table(name) for name in _tables(run)}
-    return write_report(target, run.settings(), tables, run.checks(), run.record.notices, run.id)
+    return write_report(target, run.settings(), _tables(run), run.checks(), run.record.notices, run.id)
 
 
 def _plot(run: StoredRun, path: Path, target: Path) -> None:
     target.write_text(_report(run, path, target)[path.stem], encoding="utf-8")
 
 
-def _tables(run: StoredRun) -> list[str]:
-    """The workbook's first, in its order. One that is lost is named too, lest a page be made without it."""
-    names = expected_tables(run)
-    return [*(name for name in WORKBOOK_TABLES if name in names), *sorted(names - set(WORKBOOK_TABLES))]
+def _tables(run: StoredRun) -> dict[str, pd.DataFrame]:
+    """One that is lost is asked for too, lest a page be made without it."""
+    return {name: run.table(name) for name in sorted(expected_tables(run))}
 
 
 _MAKERS: dict[str, Callable[[StoredRun, Path, Path], object]] = {

@@ -67,12 +67,12 @@ def judge(
 
 
 def make_report(draft: Draft, results: Results, settings: Settings) -> Report:
-    from ..export import WORKBOOK_TABLES, write_workbook
     from ..report.page import write_report
+    from ..report.workbook import plan_workbook
 
     page, book, tables = draft.folder / "report.html", draft.folder / "plan.xlsx", results.findings.tables
     plots = write_report(page, settings, tables, results.findings.checks, results.notices, draft.id)
-    write_workbook({name: tables[name] for name in WORKBOOK_TABLES if name in tables}, book)
+    book.write_bytes(plan_workbook(settings, tables, results.findings.checks))
     files = {f"plots/{name}.svg": svg.encode() for name, svg in plots.items()}
     return Report(draft.id, files | {path.name: path.read_bytes() for path in (page, book)})
 

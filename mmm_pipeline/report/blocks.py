@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..results import Check
 from .charts import BLUE, GREY, ORANGE, Mark, Style
-from .summary import Row
+from .summary import Point, Row
 from .svg import Chart
 from .wording import ABSENT, Units, text
 
@@ -65,7 +65,13 @@ class Beside:
     right: Sequence["Block"]
 
 
-type Block = Text | Figure | Table | Beside
+@dataclass(frozen=True)
+class Points:
+    kind: ClassVar[str] = "points"
+    points: Sequence[Point]
+
+
+type Block = Text | Figure | Table | Beside | Points
 
 
 @dataclass(frozen=True, eq=False)

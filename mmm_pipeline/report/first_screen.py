@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from ..ledger.resolve import split_names
 from .blocks import Run, Text, rows_of
 from .summary import (
     Point,
@@ -14,11 +15,12 @@ from .summary import (
     evidence_point,
     gain_point,
     headline,
+    missed_aim,
     moved_between_geos,
     moves,
 )
 from .support import Support, supports
-from .wording import briefly, counted, day, number, percent
+from .wording import briefly, counted, day, percent
 
 _SHOWN_MOVES = 8
 _WORTH_SAYING = 0.002  # of the budget
@@ -54,13 +56,13 @@ def first_screen(run: Run) -> FirstScreen | None:
         certainty_point(summary, plan, support),
         evidence_point(plan, support),
     ]
-    if (tests := run.get("next_experiment")) is not None:
-        points.append(_test_point(run, tests.sort_values("rank")))
-    current = (
-        "your own plan"
-        if summary["own_baseline"]
-        else f"the latest {counted(summary['weeks'], 'week')} of spend"
-    )
+    if (options := run.get("test_options")) is not None:
+        points.append(_test_point(run, rows_of(options)[0]))
+    current = {
+        "own": "your own plan",
+        "seasonal": "your usual calendar, at today's level",
+        "latest": f"the latest {counted(summary['weeks'], 'week')} of spend",
+    }[summary.get("baseline", "own" if summary["own_baseline"] else "latest")]
     period = (
         f"{day(summary['start'])} to {day(summary['end'])}, with a budget of "
         f"{units.money(summary['planned_spend'])}. The current plan is {current}."
@@ -74,29 +76,31 @@ def first_screen(run: Run) -> FirstScreen | None:
         headline(summary, plan, units, run.get("plan_geos")),
         period,
         points,
-        [*_spending_less(run, summary, plan), *_geo_moves(run, summary), *_missed_targets(run)],
+        [
+            *_spending_less(run, summary, plan),
+            *_geo_moves(run, summary),
+            *_timing(run, summary),
+            *_missed_targets(run),
+        ],
         _moves(run, shown, support),
         f"Smaller moves, or none: {counted(others, 'other channel')}." if others else "",
     )
 
 
-def _test_point(run: Run, ranked: pd.DataFrame) -> Point:
-    """The first channel that has a test strong enough to be worth running, with that test's cost."""
-    title, designs, units = "What to test next", run.get("test_designs"), run.units
-    if designs is None:
-        return Point(title, "No test for now", ranked["advice"].iloc[0])
-    strong = designs[~designs["too_weak"].astype(bool)]
-    if (tests := ranked[ranked["channel"].isin(strong["channel"])]).empty:
-        return Point(title, "No test for now", "Every design would be too weak to change the plan.")
-    test = rows_of(tests)[0]
-    best = rows_of(strong[strong["channel"] == test["channel"]].sort_values("roas_narrowing"))[-1]
+def _test_point(run: Run, test: Row) -> Point:
+    """`test` is the best of the options, one of which is to run none."""
+    title, units = "What to test next", run.units
+    if test["design"] == "none":
+        return Point(title, test["headline"], test["advice"])
+    say, unit = units.worth(test["unit"])
+    names = split_names(test["channel"], run.tables["plan"]["channel"].tolist())[0]
+    kind = f"test of {briefly(names)}" if test["design"] == "factorial" else f"{test['design']} test"
     detail = (
-        f"A {best['design']} test for {counted(int(best['length_weeks']), 'week')} in "
-        f"{percent(best['treated_share'])} of the market would cut the doubt about its return by "
-        f"{percent(best['roas_narrowing'])}. It costs about {units.outcome(best['lost_outcome'])} in "
-        f"{units.outcome_name}."
+        f"A {kind} for "
+        f"{counted(int(test['length_weeks']), 'week')} would cost about {say(test['cost'])} in {unit}. Its "
+        f"result is expected to add {say(test['gain'])} to later plans."
     )
-    return Point(title, test["channel"], detail)
+    return Point(title, test["headline"], detail)
 
 
 def _spending_less(run: Run, summary: Row, plan: pd.DataFrame) -> Iterator[Text]:
@@ -128,13 +132,22 @@ def _geo_moves(run: Run, summary: Row) -> Iterator[Text]:
     net = geos.groupby("geo")["change"].sum().sort_values(key=abs, ascending=False)
     up, down = (briefly(net.index[sign * net > 0], "geo") for sign in (1, -1))
     words = f"More goes to {up}, and less to {down}." if up and down else "Each geo keeps its total."
+    if "geo_gain" in summary:
+        channels, by_geo = (run.units.outcome_change(summary[f"{part}_gain"]) for part in ("channel", "geo"))
+        words += f" That brings {by_geo} of the gain, and the moves between channels bring {channels}."
     yield Text(words, "Money also moves between geos.")
+
+
+def _timing(run: Run, summary: Row) -> Iterator[Text]:
+    if summary.get("timing", "keep") != "keep" and summary["timing_gain"]:
+        words = f"That brings {run.units.outcome_change(summary['timing_gain'])} of the gain."
+        yield Text(words, f"Money also moves between {summary['timing']}s.")
 
 
 def _missed_targets(run: Run) -> Iterator[Text]:
     if (scenarios := run.get("scenarios")) is not None:
         for row in rows_of(scenarios[~scenarios["target_met"].astype(bool)]):
-            words = f'The limits or the evidence stop "{row["scenario"]}" short of {number(row["target"])}.'
+            words = f'The limits or the evidence stop "{row["scenario"]}" short of its {missed_aim(row)}.'
             yield Text(words, "A scenario misses its target.")
 
 

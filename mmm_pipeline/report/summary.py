@@ -1,6 +1,7 @@
 """What a plan says, in sentences. The report's first screen and `mmm plan` both use them."""
 
 from collections.abc import Mapping
+from math import nan
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -30,7 +31,9 @@ def moves(plan: pd.DataFrame) -> pd.DataFrame:
 def headline(summary: Row, plan: pd.DataFrame, units: Units, geos: pd.DataFrame | None = None) -> str:
     """`geos` is the table `plan_geos`, in a per-geo plan."""
     if summary["verdict"] == "change nothing":
-        return "Change nothing: keep the current plan."
+        return (
+            "Change nothing: keep the current plan." if is_optimised(summary) else "This is the current plan."
+        )
     moved = moves(plan)
     up, down = (briefly(moved.loc[sign * moved["change"] > 0, "channel"]) for sign in (1, -1))
     extra, between_geos = summary["planned_spend"] - summary["current_spend"], moved_between_geos(geos)
@@ -42,7 +45,8 @@ def headline(summary: Row, plan: pd.DataFrame, units: Units, geos: pd.DataFrame 
         parts = [f"{verb} {names}" for verb, names in (("raise", up), ("cut", down)) if names]
         return f"{total}: {'; '.join(parts)}{also}."
     if not (up and down):
-        return f"Move {units.money(summary['moved'])} between geos, and keep each channel's total."
+        across = "geos" if between_geos else "weeks"
+        return f"Move {units.money(between_geos or summary['moved'])} between {across}, and keep each channel's total."
     reason = ", as the limits require" if summary["verdict"] == "keep the mix" else ""
     return f"Move {units.money(moved['change'].clip(lower=0).sum())} from {down} to {up}{also}{reason}."
 
@@ -65,8 +69,13 @@ def gain_point(summary: Row, units: Units) -> Point:
     if pd.notna(summary["profit_gain"]):
         detail += f" Profit after media: {units.money(summary['profit_gain'], signed=True)}."
     if not summary["target_met"]:
-        detail += f" The plan misses its target of {number(summary['target'])}."
+        detail += f" The plan misses its {missed_aim(summary)}."
     return Point("What it gains" if summary["gain"] >= 0 else "What it costs", figure, detail)
+
+
+def missed_aim(summary: Row) -> str:
+    kind = "goal" if summary["objective"] == "target_outcome" else "target"
+    return f"{kind} of {number(summary[kind])}"
 
 
 def certainty_point(summary: Row, plan: pd.DataFrame, support: Mapping[str, Support] | None = None) -> Point:
@@ -77,27 +86,49 @@ def certainty_point(summary: Row, plan: pd.DataFrame, support: Mapping[str, Supp
             f"limit is {percent(summary['max_loss_chance'])}. An experiment would narrow that."
         )
         return Point(title, "Too unsure to move", detail)
-    if summary["verdict"] != "move":
+    if not is_optimised(summary):
+        if summary["verdict"] == "change nothing":
+            return Point(title, "No change", "This is the current plan.")
+    elif summary["verdict"] != "move":
         return Point(title, "No better mix", "Within the limits, no other mix is expected to do better.")
-    same_total = abs(summary["planned_spend"] - summary["current_spend"]) <= 1e-6 * summary["current_spend"]
-    rival = "the current plan" if same_total else "the current mix at the same budget"
-    if summary["objective"] not in ("profit", "target_marginal_roas") and "mix_loss_chance" in summary:
-        summary = summary | {"loss_chance": summary["mix_loss_chance"]}
-    event = {
-        "profit": "makes more profit than the current plan",
-        "target_marginal_roas": "earns its target return on the change",
-    }.get(summary["objective"], f"beats {rival}")
-    detail = f"The model's chance that this plan {event}. Chance of a loss: {chance(summary['loss_chance'])}."
+    loses, detail = _odds(summary)
     if not (plan["evidence"] == "tested").any():
         detail += " No experiment has checked the model."
     if summary["move_share"] < 1:
         detail += f" To limit risk, moves are cut to {percent(summary['move_share'])}."
-    figure = chance(1 - summary["loss_chance"]).capitalize()
+    figure = chance(1 - loses).capitalize()
     shares = _shares_by_support(plan, support) if support else {}
     doubtful = {each: share for each, share in shares.items() if each.condition}
     if sum(doubtful.values()) >= _LARGE_SHARE:
         figure += f", if {' and '.join(dict.fromkeys(each.condition for each in doubtful))}"
     return Point(title, figure, detail)
+
+
+def _odds(summary: Row) -> tuple[float, str]:
+    """The chance that the plan fails at what it sets out to do, and the sentences that explain it."""
+    opening, loses = "The model's chance that this plan", summary["loss_chance"]
+    same_total = abs(summary["planned_spend"] - summary["current_spend"]) <= 1e-6 * summary["current_spend"]
+    priced = {
+        "profit": "makes more profit than the current plan",
+        "target_marginal_roas": "earns its target return on the change",
+    }.get(summary["objective"])
+    if priced or same_total:
+        return loses, f"{opening} {priced or 'beats the current plan'}. Chance of a loss: {chance(loses)}."
+    # A larger budget nearly always brings more and a smaller one less, which says nothing of the mix.
+    profit = summary.get("profit_loss_chance", nan)
+    of_profit = f" Chance of less profit: {chance(profit)}." if pd.notna(profit) else ""
+    if not is_optimised(summary):
+        return loses, f"{opening} brings more than the current plan.{of_profit}"
+    detail = f"{opening} beats the current mix at the same budget."
+    if "mix_loss_chance" not in summary:  # In runs of release 0.1.0, `loss_chance` is that of the mix.
+        return loses, detail
+    detail += f" Chance that it brings less than the current plan: {chance(loses)}.{of_profit}"
+    return summary["mix_loss_chance"], detail
+
+
+def is_optimised(summary: Row) -> bool:
+    """A plan that was only priced has no best-looking move."""
+    return bool(pd.notna(summary["full_loss_chance"]))
 
 
 def evidence_point(plan: pd.DataFrame, support: Mapping[str, Support]) -> Point:

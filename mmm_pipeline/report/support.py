@@ -8,6 +8,8 @@ import pandas as pd
 from ..config import Settings
 from ..ledger.resolve import split_names
 
+EVIDENCE_TABLES = ("prior_posterior", "evidence", "anchors", "anchor_conflicts")
+
 # Under this much narrowing, the prior holds more than half of the posterior's precision.
 _PRIOR_PREVAILS = 1 - 0.5**0.5
 _WEAK_WEIGHT = 0.25
@@ -47,7 +49,7 @@ UNMEASURED = Support(
 
 
 def supports(tables: Mapping[str, pd.DataFrame], settings: Settings) -> dict[str, Support]:
-    """By paid channel. Of a run's tables it needs `plan`, and reads the audit's where they are present."""
+    """By paid channel. Of a run's tables it needs `plan`, and reads the EVIDENCE_TABLES where they are present."""
     plan, learned = tables["plan"], _by_channel(tables.get("prior_posterior"), "parameter == 'roas'")
     stale = _by_channel(tables.get("evidence"), "label == 'stale'")
     tests = live_tests(tables, plan["channel"].tolist())

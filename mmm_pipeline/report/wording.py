@@ -1,6 +1,7 @@
 """Numbers as a reader says them, in the user's currency and outcome."""
 
-from collections.abc import Iterable
+from calendar import month_abbr
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from math import floor, isfinite, log10
 from typing import Any
@@ -45,6 +46,12 @@ def day(value: Any) -> str:
         return ABSENT
     stamp = pd.Timestamp(value)
     return f"{stamp.day} {stamp:%b %Y}"
+
+
+def period_name(period: str) -> str:
+    """2026-07 is Jul 2026, and 2026-Q3 is Q3 2026."""
+    year, _, part = period.partition("-")
+    return f"{month_abbr[int(part)] if part.isdecimal() else part} {year}".strip()
 
 
 def text(value: Any) -> str:
@@ -92,6 +99,10 @@ class Units:
         )
 
     @property
+    def outcome_title(self) -> str:
+        return self.outcome_name[:1].upper() + self.outcome_name[1:]
+
+    @property
     def return_name(self) -> str:
         return "CPA" if self.counts else "ROAS"
 
@@ -108,13 +119,37 @@ class Units:
         """As a return is shown."""
         return self.margin and float(self.shown(1 / self.margin))
 
-    def money(self, value: float, *, signed: bool = False) -> str:
+    @property
+    def _currency(self) -> str:
         currency = self.settings.currency or ""
         sign = _SIGNS.get(currency.upper(), currency)
-        return number(value, signed=signed, unit=f"{sign}\u00a0" if sign.isalpha() else sign)
+        return f"{sign}\u00a0" if sign.isalpha() else sign
+
+    def money(self, value: float, *, signed: bool = False) -> str:
+        return number(value, signed=signed, unit=self._currency)
 
     def outcome(self, value: float, *, signed: bool = False) -> str:
         return number(value, signed=signed) if self.counts else self.money(value, signed=signed)
+
+    def money_change(self, value: float) -> str:
+        return self.money(value, signed=True)
+
+    def outcome_change(self, value: float) -> str:
+        return self.outcome(value, signed=True)
+
+    def worth(self, unit: str) -> tuple[Callable[[float], str], str]:
+        """How to say a figure whose `unit` is "profit" or "outcome", and that unit's name."""
+        return (self.money, "profit") if unit == "profit" else (self.outcome, self.outcome_name)
+
+    def in_full(self, value: float, *, signed: bool = False, money: bool = True) -> str:
+        """To the last whole unit, for those who will add it up."""
+        if pd.isna(value):
+            return ABSENT
+        return f"{_sign(round(value), signed)}{self._currency * money}{abs(value):,.0f}"
+
+    def likely(self, row: Mapping[str, Any], key: str, say: Callable[[float], str]) -> str:
+        """A sentence on the interval of the row's `key`."""
+        return f"{self.interval} likely between {say(row[f'{key}_low'])} and {say(row[f'{key}_high'])}."
 
     def shown(self, roas: Any) -> Any:
         """ROAS as it is, or as CPA, which has no end where the return reaches zero."""

@@ -1,5 +1,8 @@
 """What the first screen says, of plans whose right description is known."""
 
+import io
+from dataclasses import replace
+
 import pandas as pd
 import pytest
 
@@ -7,7 +10,9 @@ from mmm_pipeline.analysis.plan import describe, frontier_table
 from mmm_pipeline.config import Settings
 from mmm_pipeline.report.blocks import Run
 from mmm_pipeline.report.first_screen import first_screen
-from mmm_pipeline.report.wording import Units
+from mmm_pipeline.report.wording import Units, number
+from mmm_pipeline.report.workbook import plan_workbook
+from mmm_pipeline.results import Check
 from tests.plan.known import fit_of, panel_of, plan_of
 
 SOURCE = {"file": "data.csv", "date": "week"}
@@ -83,23 +88,53 @@ def test_a_plan_that_changes_nothing_says_why():
     assert "No channel has been tested" in screen.points[2].detail
 
 
+def test_a_deep_cut_with_a_better_mix_is_not_called_safe():
+    sure = screen_of(tables_of((8, 16), margin=0.5, budget_change=-0.5), margin=0.5).points[1]
+    assert "less than the current plan: over 99%. Chance of less profit: over 99%" in sure.detail
+
+
+def test_moves_between_geos_are_named_with_their_part_of_the_gain():
+    panel = panel_of({"a": 60, "b": 40}, geos=("north", "south"))
+    fit = fit_of(replace(panel, spend=panel.spend * [[[1.6], [0.4]]]), (8, 9), spread=0.05, draws=100)
+    tables = describe(plan_of(fit, by_geo=True, max_loss_chance=1), 0.9).tables
+    screen, summary = screen_of(tables), tables["plan_summary"].iloc[0]
+    assert screen.headline.endswith("between geos.")
+    assert "More goes to south, and less to north" in screen.notes[0].words
+    assert f"brings {number(summary['geo_gain'], signed=True)} of the gain" in screen.notes[0].words
+
+
+def test_the_workbook_of_a_held_count_opens_on_the_hold_and_has_cpa(tables):
+    settings = units_of(outcome_kind="count").settings
+    content = plan_workbook(settings, tables, [Check("new_weeks", "fail", "Sales doubled.")])
+    sheets = pd.read_excel(io.BytesIO(content), sheet_name=None, engine="calamine")
+    first, plan = next(iter(sheets.values())), sheets["plan"]
+    assert first.iloc[0, 0] == "This run was held" and first.iloc[1, 2] == "Sales doubled."
+    assert first.iloc[2, 2].startswith("Move ")
+    assert list(plan["marginal_cpa_after_high"]) == pytest.approx(list(1 / plan["marginal_roas_after_low"]))
+
+
 def test_a_scenario_that_misses_its_target_is_named(tables):
     missed = tables_of((2, 3), objective="target_roas", target=9)["plan_summary"].assign(scenario="lean")
     (note,) = screen_of(tables | {"scenarios": missed}, margin=0.5).notes
-    assert '"lean" short of 9.00' in note.words
+    assert '"lean" short of its target of 9.00' in note.words
 
 
-def test_a_test_is_advised_with_its_cost_unless_every_design_is_too_weak(tables):
-    ranked = pd.DataFrame({"rank": [1, 2], "channel": ["a", "b"], "advice": ""})
-    designs = {"channel": ["a", "b"], "design": "holdout", "length_weeks": 8, "treated_share": 0.3}
-    designs = pd.DataFrame(designs | {"roas_narrowing": 0.4, "lost_outcome": 571_000})
-
-    def advice(*too_weak):
-        added = {"next_experiment": ranked, "test_designs": designs.assign(too_weak=too_weak)}
-        return screen_of(tables | added).points[3]
-
-    assert advice(True, False).figure == "b" and "571k" in advice(True, False).detail
-    assert advice(True, True).figure == "No test for now"
+def test_a_test_is_advised_with_its_cost_and_no_test_with_its_reason(tables):
+    best = {
+        "design": "holdout",
+        "channel": "b",
+        "headline": "b",
+        "length_weeks": 8,
+        "cost": 571e3,
+        "gain": 9e5,
+        "unit": "profit",
+    }
+    none = best | {"design": "none", "headline": "No test", "advice": "Every design is too weak."}
+    advised, refused = (
+        screen_of(tables | {"test_options": pd.DataFrame([row])}).points[3] for row in (best, none)
+    )
+    assert advised.figure == "b" and "cost about 571k in profit" in advised.detail
+    assert refused[1:] == ("No test", "Every design is too weak.")
 
 
 def test_conversions_times_their_value_are_called_revenue():

@@ -9,9 +9,16 @@ from mmm_pipeline.analysis.roas import geo_roas_table, roas_table
 from mmm_pipeline.report.page import write_report
 from mmm_pipeline.report.wording import Units
 from mmm_pipeline.results import Check
-from tests.browser import OVERLAPS, PHONE, SCREEN, assert_fits_a_phone_and_paper, chromium_page, unfold
 from tests.plan.known import fit_of, panel_of
 from tests.plan.published import NAMES, published_run
+from tests.support.browser import (
+    OVERLAPS,
+    PHONE,
+    SCREEN,
+    assert_fits_a_phone_and_paper,
+    chromium_page,
+    unfold,
+)
 
 
 @pytest.fixture(scope="module")

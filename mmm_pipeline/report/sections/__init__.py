@@ -3,17 +3,25 @@
 from collections.abc import Callable, Iterator
 
 from ..blocks import Block, Run
+from .ahead import calendar, forecast, pacing, saved_scenarios
 from .budget import budgets, curves, plan
-from .evidence import causal, experiments, next_test, sensitivity
+from .evidence import causal, experiments, sensitivity
 from .model import predictive, priors
+from .next_test import next_test
 from .operations import changes, checks, track_record
+from .periods import looking_back
 from .returns import decomposition, geos, ranking, returns
 
 type Section = Callable[[Run], Iterator[Block]]
 
 FOR_EVERYONE: dict[str, Section] = {
+    "Pacing": pacing,
+    "Forecast": forecast,
+    "Calendar": calendar,
     "Other budgets": budgets,
+    "Saved scenarios": saved_scenarios,
     "ROAS by channel": returns,
+    "Looking back": looking_back,
 }
 FOR_THE_ANALYST: dict[str, Section] = {
     "The plan in full": plan,

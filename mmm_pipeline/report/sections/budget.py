@@ -18,7 +18,7 @@ from ..charts import (
     legend_of,
     panel_charts,
 )
-from ..summary import Row
+from ..summary import Row, missed_aim
 from ..svg import INK, Chart
 from ..wording import Units, chance, listed, number, percent
 
@@ -93,9 +93,7 @@ def budgets(run: Run) -> Iterator[Block]:
         )
         columns = [words("Scenario", "scenario"), Column("Advice", _advice, numeric=False)]
         columns += [figures("Budget", "planned_spend", units.money), *_gain_columns(units)]
-        loses = Column(
-            "Chance that the move loses", lambda row: chance(row["loss_chance"]) * (row["verdict"] == "move")
-        )
+        loses = figures("Chance of less profit", "profit_loss_chance", chance)
         yield table(scenarios, [*columns, loses])
     if (plans := run.get("scenario_plans")) is not None:
         columns = [words("Scenario", "scenario"), words("Channel", "channel"), *_spend_columns(units)]
@@ -137,7 +135,7 @@ def _response_series(points: pd.DataFrame, channel: Row) -> list[Series]:
 
 
 def _advice(scenario: Row) -> str:
-    missed = f", but misses its target of {number(scenario['target'])}"
+    missed = f", but misses its {missed_aim(scenario)}"
     return str(scenario["verdict"]) + missed * (not scenario["target_met"])
 
 
@@ -183,6 +181,7 @@ def _aim(summary: Row, units: Units) -> str:
         "target_roas": f"{most} at a ROAS of at least {target}",
         "target_cpa": f"{most} at a CPA of at most {units.money(summary['target'])}",
         "target_marginal_roas": f"a marginal ROAS of {target} in every channel",
+        "target_outcome": f"the least spend that reaches {units.outcome(summary.get('goal', np.nan))}",
     }[summary["objective"]]
 
 

@@ -32,12 +32,18 @@ RESULT = Column(
 NAMING = (words("Experiment", "id"), words("Channel", "channel"), words("Measure", "metric"))
 
 
-def experiments(run: Run) -> Iterator[Block]:
+def experiments_on_record(run: Run) -> Iterator[Block]:
     if (anchors := run.get("anchors")) is None:
         return
     yield Text("Every result on record. Only the live ones are fitted.")
     dates = Column("Dates", _dates, numeric=False)
     yield table(anchors, [*NAMING, dates, RESULT, words("Status", "status"), words("Why", "reason")])
+
+
+def experiments(run: Run) -> Iterator[Block]:
+    if run.get("anchors") is None:
+        return
+    yield from experiments_on_record(run)
     if (audit := run.get("anchor_audit")) is not None:
         yield Text(
             "The model replays each experiment as it was run. Its weight is its share of what the model "
@@ -68,6 +74,14 @@ def experiments(run: Run) -> Iterator[Block]:
             "The running total of each test's effect, from its first day.", "Geo tests read by this run"
         )
         yield _readouts(run, paths[paths["stage"] != "history"])
+    if (geos := run.get("readout_compliance")) is not None and not geos["complied"].all():
+        columns = [
+            NAMING[0],
+            words("Geo", "geo"),
+            figures("Times usual spend, as designed", "multiple", number),
+            figures("As delivered", "delivered", number),
+        ]
+        yield table(geos[~geos["complied"]], columns, "Geos that did not spend as designed")
     yield from _credit(run)
 
 
@@ -90,36 +104,6 @@ def causal(run: Run) -> Iterator[Block]:
     yield Beside([Figure(interval_chart(title, audit["id"].tolist(), marks), "held_out_experiments")], [note])
     columns = [*NAMING, RESULT, intervals("Predicted without it", "predicted_without", number)]
     yield table(audit, [*columns, words("Conflict", "conflict", yes_no)], "The figures")
-
-
-def next_test(run: Run) -> Iterator[Block]:
-    if (ranked := run.get("next_experiment")) is None:
-        return
-    units = run.units
-    yield Text(
-        "Channels in the order in which a test would help most: those with much money in them and much doubt."
-    )
-    columns = [words("Channel", "channel"), words("Advice", "advice")]
-    ranked = ranked.sort_values("rank")
-    yield table(ranked.head(5), columns)
-    if len(ranked) > 5:
-        yield table(ranked.iloc[5:], columns, "The other channels")
-    if (designs := run.get("test_designs")) is not None:
-        yield Text("Power is the chance that the test tells the effect from zero.", "Tests to consider")
-        columns = [
-            words("Channel", "channel"),
-            words("Design", "design"),
-            Column("Weeks + cooldown", lambda row: f"{row['length_weeks']:g} + {row['cooldown_weeks']:g}"),
-            figures("Share of market", "treated_share", percent),
-            figures("Spend between arms", "spend", units.money),
-            figures(f"Cost in {units.outcome_name}", "lost_outcome", units.outcome),
-            figures("Power", "power", percent),
-            figures("Interval narrows by", "roas_narrowing", percent),
-            words("Too weak", "too_weak", yes_no),
-        ]
-        yield table(designs, columns)
-        notes = [*columns[:2], words("Geos to treat", "treated_geos"), words("Note", "note")]
-        yield table(designs, notes, "Geos and notes for each design")
 
 
 def sensitivity(run: Run) -> Iterator[Block]:
