@@ -8,6 +8,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from mmm_pipeline.config import Project, Settings
+from mmm_pipeline.refit import Session
 from mmm_pipeline.refit.basis import MODEL, OTHER
 from mmm_pipeline.refit.reading import AnchorLedger, WeeklyPanel
 from mmm_pipeline.results import Findings
@@ -61,11 +62,14 @@ def budget_plan(calibrated_model: Fit, naive_model: Fit, run_settings: Settings)
 
 
 @asset("decisions")
-def scenarios(calibrated_model: Fit, run_settings: Settings) -> Findings:
-    """The what-if plans that mmm.yaml names."""
+def scenarios(session: Session, calibrated_model: Fit, run_settings: Settings) -> Findings:
+    """The what-if plans that mmm.yaml names, and the new price of those that were saved in the planner."""
     from mmm_pipeline.analysis.plan import scenario_findings
+    from mmm_pipeline.saved import Store, saved_findings
 
-    return scenario_findings(calibrated_model, run_settings)
+    store = None if session.as_of or session.rebuilds else Store(session.project)
+    saved = saved_findings(store, calibrated_model, run_settings)
+    return Findings.join([scenario_findings(calibrated_model, run_settings), saved])
 
 
 @asset("decisions")

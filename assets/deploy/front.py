@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from mmm_pipeline.config.listening import PASSWORD, USER
+from mmm_pipeline.config.listening import LOOPBACK, PASSWORD, USER, url_of
 from mmm_pipeline.errors import InputError
 
-from .servers import LOOPBACK, Server, url_of
+from .servers import Server
 
 # A browser sends a saved login along with other sites' requests too, so those are refused. Dagster would also
 # run a query that is written into a link. What passes reaches the server as a request from its own machine.

@@ -1,4 +1,4 @@
-"""Starts Dagster's webserver and daemon and MLflow's server, and stops them all together."""
+"""Starts the planner, Dagster's webserver and daemon and MLflow's server, and stops them all together."""
 
 import os
 import sys
@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 
 from mmm_pipeline.config import Project
 from mmm_pipeline.config.cluster import DAGSTER, on_cluster
-from mmm_pipeline.config.listening import password_for
+from mmm_pipeline.config.listening import LOOPBACK, PLANNER_PORT, free_port, password_for, url_of
 from mmm_pipeline.config.operations import TrackingSettings
 from mmm_pipeline.config.portfolio import Portfolio
 from mmm_pipeline.config.secrets import without_login
@@ -37,9 +37,10 @@ from mmm_pipeline.tracking.roas_view import runs_page
 from ..names import LOCATION
 from .front import front
 from .instance import dagster_home
-from .servers import LOOPBACK, Server, ServerStopped, free_port, running, url_of
+from .servers import Server, ServerStopped, running
 
 UI_LOCK = "ui.lock"
+_PLANNER_PROBE = "/static/planner.css"
 _FIRST_PAUSE_SECONDS = 5
 _LONGEST_PAUSE_SECONDS = 900
 
@@ -47,14 +48,14 @@ _LONGEST_PAUSE_SECONDS = 900
 def serve(
     served: Project | Portfolio,
     host: str,
-    ports: tuple[int | None, int | None],
+    ports: tuple[int | None, int | None, int | None],
     on_ready: Callable[[dict[str, str]], None],
     notify: Notify,
 ) -> None:
-    """Serve until interrupted. `ports` are Dagster's and MLflow's; `on_ready` gets each UI's address."""
+    """Serve until interrupted. `ports` are the planner's, Dagster's and MLflow's; `on_ready` gets the addresses."""
     password, home = password_for(host), served.home
     tracked = isinstance(served, Portfolio) or served.settings.tracking.mlflow
-    public = _public_ports(host, ports, own_mlflow=tracked and not tracking_server())
+    public = _public_ports(host, ports[1:], own_mlflow=tracked and not tracking_server())
     own_host = LOOPBACK if password else host
     own = {name: free_port(LOOPBACK, 0) if password else port for name, port in public.items()}
     with _only_ui(home), ExitStack() as stack:
@@ -66,6 +67,7 @@ def serve(
         if password:
             vital.append(stack.enter_context(front(home, host, password, {public[n]: own[n] for n in own})))
         mlflow = _mlflow(home, own_host, own["MLflow"]) if "MLflow" in own else None
+        planner = _planner(served, host, free_port(host, ports[0], PLANNER_PORT, "--planner-port"), password)
         addresses = _addresses(host, public)
         addresses.save(home)
         started = stack.enter_context(running())
@@ -73,13 +75,16 @@ def serve(
             server.start()
             started.append(server)
         _catch_up(served, notify)
-        revived = _Revived(mlflow, notify) if mlflow else None
-        if revived:
-            revived.start(started)
+        revived = [_Revived(server, notify) for server in (planner, mlflow) if server]
+        for each in revived:
+            each.start(started)
         for server in vital:
             server.wait_until_up()
         runs = addresses.mlflow_page(runs_page(served if isinstance(served, Project) else None))
-        on_ready({"Dagster": addresses.dagster} | ({"MLflow": runs} if tracked else {}))
+        on_ready(
+            {"Planner": planner.probe.removesuffix(_PLANNER_PROBE), "Dagster": addresses.dagster}
+            | ({"MLflow": runs} if tracked else {})
+        )
         _watch(vital, revived)
 
 
@@ -116,12 +121,12 @@ class _Revived:
             self.pause = min(2 * self.pause, _LONGEST_PAUSE_SECONDS)
 
 
-def _watch(vital: list[Server], revived: _Revived | None) -> None:
+def _watch(vital: list[Server], revived: list[_Revived]) -> None:
     while True:
         for server in vital:
             server.check()
-        if revived:
-            revived.check()
+        for each in revived:
+            each.check()
         time.sleep(1)
 
 
@@ -154,6 +159,14 @@ def _catch_up(served: Project | Portfolio, notify: Notify) -> None:
         with LoggingProcess(served.home, served.home, TrackingSettings().timeout_seconds, notify) as process:
             if notice := process.ask(Request()).notice:
                 notify(notice)
+
+
+def _planner(served: Project | Portfolio, host: str, port: int, password: str | None) -> Server:
+    """It asks for the password itself, so it needs no front."""
+    command = _command(host, port, "mmm_pipeline", "planner", str(served.folder))
+    return Server(
+        "Planner", command, served.home, url_of(host, port) + _PLANNER_PROBE, {}, 401 if password else 200
+    )
 
 
 def _dagster(served: Project | Portfolio, host: str, port: int) -> Server:

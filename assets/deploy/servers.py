@@ -1,7 +1,6 @@
 """A server as a child process: its port, its log, and its end."""
 
 import os
-import socket
 import subprocess
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -15,9 +14,7 @@ import psutil
 import requests
 
 from mmm_pipeline.config.secrets import redact
-from mmm_pipeline.errors import InputError
 
-LOOPBACK = "127.0.0.1"
 _START_SECONDS = 300
 _STOP_SECONDS = 20
 
@@ -115,20 +112,3 @@ def _copy_log(output: IO[bytes], log: Path) -> None:
                 file.write(redact(line.decode(errors="replace")))
         for _ in output:  # With the disk full, the server must still be able to write.
             pass
-
-
-def free_port(host: str, chosen: int | None, usual: int = 0, option: str = "the port") -> int:
-    """The chosen port, or else the usual one, or else any that is free."""
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    for port in (usual, 0) if chosen is None else (chosen,):
-        try:
-            with socket.create_server((host, port), family=family) as probe:
-                return int(probe.getsockname()[1])
-        except OSError as error:
-            cause = error.strerror
-    raise InputError(f"Cannot listen on {host}, port {chosen or usual}: {cause}. Change --host or {option}.")
-
-
-def url_of(host: str, port: int) -> str:
-    reachable = {"": LOOPBACK, "0.0.0.0": LOOPBACK, "::": "::1"}.get(host, host)
-    return f"http://[{reachable}]:{port}" if ":" in reachable else f"http://{reachable}:{port}"

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 ProjectFolder = Annotated[Path, typer.Argument(metavar="[DIR]", help="The project folder, with mmm.yaml.")]
+Host = Annotated[str, typer.Option(help="The address to listen on. Any but loopback needs MMM_PASSWORD.")]
 
 # Markup is off because users' names, such as "[red] campaign", must print as typed.
 out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)

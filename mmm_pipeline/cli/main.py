@@ -7,7 +7,22 @@ import sys
 import typer
 
 from ..errors import InputError
-from .commands import anchors, check, demo, design, init, lab, plan, readout, release, run, status, ui, worker
+from .commands import (
+    anchors,
+    check,
+    demo,
+    design,
+    init,
+    lab,
+    plan,
+    planner,
+    readout,
+    release,
+    run,
+    status,
+    ui,
+    worker,
+)
 from .console import err
 
 app = typer.Typer(
@@ -16,7 +31,22 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for module in (demo, init, check, run, ui, status, plan, anchors, design, readout, lab, release, worker):
+for module in (
+    demo,
+    init,
+    check,
+    run,
+    ui,
+    planner,
+    status,
+    plan,
+    anchors,
+    design,
+    readout,
+    lab,
+    release,
+    worker,
+):
     app.add_typer(module.app)
 
 

@@ -73,6 +73,11 @@ def parse_numbers(table: Table, name: str, *, decimal: str | None = None) -> Par
     return Parsed(table, name, values[column.codes], faults)
 
 
+def readings_of(text: str) -> dict[str, float]:
+    """What one text means under each decimal mark that can read it. Empty if it is not a number."""
+    return _read(text).readings
+
+
 def currency_in(column: Column) -> str:
     """The sign or code that the column's numbers are written with, if any."""
     marked = column.distinct.filter(pc.match_substring_regex(column.distinct, r"[^\d.,\s()eE+-]"))

@@ -24,7 +24,7 @@ def staleness(ui):
 
 
 def check_the_login(ui):
-    for url in (f"{ui.dagster}/server_info", f"{ui.mlflow}/health"):
+    for url in (ui.planner, f"{ui.dagster}/server_info", f"{ui.mlflow}/health"):
         logins = (None, ("mmm", "wrong"), ("mmm", PASSWORD))
         assert [requests.get(url, auth=each, timeout=60).status_code for each in logins] == [401, 401, 200]
         assert ui.http.get(url, headers={"Origin": "http://other.example"}, timeout=60).status_code == 403

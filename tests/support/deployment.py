@@ -148,6 +148,7 @@ class Served:
     mlflow: str
     http: requests.Session = field(default_factory=requests.Session)
     runs_page: str = ""
+    planner: str = ""
 
     def graphql(self, query):
         answer = self.http.post(f"{self.dagster}/graphql", json={"query": query}, timeout=120).json()
@@ -218,12 +219,14 @@ class Served:
 @contextmanager
 def served(company, **env):
     """`mmm ui` on ports that the system picks."""
-    with company.start("ui", "--dagster-port", "0", "--mlflow-port", "0", env=env) as process:
+    with company.start(
+        "ui", *(f"--{name}-port=0" for name in ("planner", "dagster", "mlflow")), env=env
+    ) as process:
         try:
-            lines = [process.stdout.readline() for _ in range(2)]
+            lines = [process.stdout.readline() for _ in range(3)]
             assert all(lines), process.stderr.read()
-            dagster, runs_page = (line.split()[-1] for line in lines)
-            yield Served(process, dagster, runs_page.partition("/#")[0], runs_page=runs_page)
+            planner, dagster, runs_page = (line.split()[-1] for line in lines)
+            yield Served(process, dagster, runs_page.partition("/#")[0], runs_page=runs_page, planner=planner)
         finally:
             process.terminate()
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from ..console import ProjectFolder, err
+from ..console import Host, ProjectFolder, err
 
 app = typer.Typer()
 
@@ -14,9 +14,10 @@ app = typer.Typer()
 @app.command()
 def ui(
     folder: ProjectFolder = Path(),
-    host: Annotated[
-        str, typer.Option(help="The address to listen on. Any but loopback needs MMM_PASSWORD.")
-    ] = "127.0.0.1",
+    host: Host = "127.0.0.1",
+    planner_port: Annotated[
+        int | None, typer.Option(min=0, max=65535, help="By default 4000, if it is free.")
+    ] = None,
     dagster_port: Annotated[
         int | None, typer.Option(min=0, max=65535, help="By default 3000, if it is free.")
     ] = None,
@@ -24,7 +25,7 @@ def ui(
         int | None, typer.Option(min=0, max=65535, help="By default 5000, if it is free.")
     ] = None,
 ) -> None:
-    """Start Dagster, with the weekly schedule, and MLflow. Ctrl-C stops both."""
+    """Start the planner, Dagster with the weekly schedule, and MLflow. Ctrl-C stops them all."""
     from mmm_assets.anchors import EXPERIMENTS_PAGE
     from mmm_assets.deploy.serve import serve
     from mmm_assets.deploy.servers import ServerStopped
@@ -48,9 +49,9 @@ def ui(
         signal.signal(stop, signal.default_int_handler)
     if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as it is under nohup
         signal.signal(signal.SIGHUP, signal.default_int_handler)
-    err.print("Starting Dagster and MLflow")
+    err.print("Starting the planner, Dagster and MLflow")
     try:
-        serve(served, host, (dagster_port, mlflow_port), ready, tell)
+        serve(served, host, (planner_port, dagster_port, mlflow_port), ready, tell)
     except KeyboardInterrupt:
         err.print("Stopped.")
     except ServerStopped as error:

@@ -1,0 +1,5 @@
+"""`python -m mmm_pipeline` is the `mmm` command."""
+
+from .cli.main import main
+
+main()
