@@ -16,6 +16,7 @@ class Questions:
     anchors: tuple[Anchor, ...]
     backtests: tuple[slice, ...]
     interval: float
+    known_controls: frozenset[str] = frozenset()  # ahead of time, so that a backtest is given them
 
 
 @dataclass(frozen=True, eq=False)

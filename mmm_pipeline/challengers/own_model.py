@@ -19,7 +19,7 @@ def answer_with_settings(asked: Questions, settings: ModelSettings, *, use_ancho
     if fit.anchors:
         without = variants(fit, predicted, list(np.where(np.eye(len(fit.anchors)), MUTED, 1.0)))
         held_out = leave_one_out(fit, predicted, without, asked.interval)["predicted_without"].to_numpy()
-    backtests = backtest_findings(fit, asked.interval).tables.get(
+    backtests = backtest_findings(fit, asked.interval, asked.known_controls).tables.get(
         "backtests", pd.DataFrame(columns=["model"])
     )
     return Answers(

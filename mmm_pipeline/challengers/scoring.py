@@ -4,8 +4,10 @@ from textwrap import shorten
 
 import pandas as pd
 
+from ..analysis.plan import with_files_read
 from ..analysis.validation.scores import SCORES
 from ..config import Project
+from ..config.plan import PlanSettings
 from ..config.secrets import redact
 from ..model import Fit
 from ..results import Check, Findings
@@ -23,7 +25,8 @@ def score_challenger(project: Project, name: str, calibrated: Fit, validation: F
     if (own := settings.challengers.get(name)) is None:  # It has left mmm.yaml since the graph was loaded.
         return Findings(checks=(Check("challengers", "pass", "It is no longer in mmm.yaml."),))
     origins = backtest_weeks(validation, panel.weeks)
-    asked = Questions(panel, calibrated.anchors, tuple(origins.values()), settings.interval)
+    known = PlanSettings(**with_files_read({"future": settings.plan.future}, project, panel)).known_controls
+    asked = Questions(panel, calibrated.anchors, tuple(origins.values()), settings.interval, known)
     try:
         if own.function:
             answers = answer_apart(project, name, asked)

@@ -10,11 +10,12 @@ import pandas as pd
 from pymc_marketing.mmm import MMM
 
 from ..analysis.roas import summarise
-from ..analysis.validation.backtests import known_by
+from ..analysis.validation.backtests import foreseen, known_by
 from ..analysis.validation.scores import score
 from ..anchors import Anchor
 from ..errors import InputError
 from ..lab import peer
+from ..model.control_forecast import control_forecast
 from ..model.diagnostics import MAX_RHAT, MIN_ESS
 from ..panel import Floats, Panel
 from .answers import Answers, Questions
@@ -36,7 +37,7 @@ def answer_with_stock(asked: Questions, build: Build, *, use_anchors: bool) -> A
     for weeks in asked.backtests:
         past, coming = panel.select_weeks(slice(weeks.start)), panel.select_weeks(weeks)
         known = known_by(tests, past)
-        draws = StockFit(build, past, known).forecast(coming)
+        draws = StockFit(build, past, known).forecast(foreseen(past, coming, asked.known_controls))
         place = {"origin": coming.weeks[0], "anchors": len(known)}
         backtests.append(place | score(draws, coming.outcome.sum(axis=1), asked.interval))
     roas = peer.stock_roas(whole.model, panel).to_dataset(name="roas")
@@ -82,7 +83,13 @@ class StockFit:
         model.fit(*data, **sampler)
 
     def forecast(self, coming: Panel) -> Floats:
-        """Return the outcome by (draw, week), over all geos, in the weeks right after the fitted ones."""
+        """Return the outcome by (draw, week), over all geos, in the weeks right after the fitted ones.
+
+        A control that is NaN gets the forecast that the project's own models get.
+        """
+        if (given := coming.control_values) is not None:
+            expected = control_forecast(self.panel).expected(len(given))
+            coming = replace(coming, control_values=np.where(np.isnan(given), expected, given))
         return self._draws(self.model.output_var, coming, include_last_observations=True)
 
     def predict_anchor(self, anchor: Anchor) -> Floats:

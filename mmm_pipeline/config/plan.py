@@ -202,6 +202,13 @@ class PlanSettings(Section):
         return str(self.baseline) if named else None
 
     @property
+    def known_controls(self) -> frozenset[str]:
+        """The controls that the user gives ahead of time."""
+        return (
+            frozenset(row.control for row in self.future) if isinstance(self.future, tuple) else frozenset()
+        )
+
+    @property
     def fixes_budget(self) -> bool:
         """Under the other objectives the total is free, and a stated budget is its ceiling."""
         return self.objective in ("outcome", "cautious")

@@ -106,7 +106,7 @@ def test_excluded_weeks_and_those_after_them_are_predicted(short, geos):
     np.testing.assert_array_less(abs(coming.mean(axis=0) - actual[305:]), 4 * coming.std(axis=0))
     assert coming.std(axis=0).max() < 0.02 * actual.mean()
     if geos == 1:
-        assert backtest_findings(fit, 0.9).tables["backtests"]["mape"].max() < 0.02
+        assert backtest_findings(fit, 0.9).tables["backtests"]["mape_as_spent"].max() < 0.02
 
 
 def test_weeks_with_nothing_on_file_do_not_raise_the_prior_on_roas():

@@ -31,10 +31,13 @@ def test_a_backtest_knows_only_the_anchors_of_its_day(business):
 def test_a_backtest_cannot_see_the_weeks_that_it_predicts(business, short):
     outcome = business.panel.outcome.copy()
     outcome[-8:] *= 2
+    later = {name: getattr(business.panel, name).copy() for name in ("spend", "control_values")}
+    for values in later.values():
+        values[-8:] *= 1.01
     settings = short(validation={"origins": 1})
     plain, changed = (
         backtest_findings(fit_model(panel, settings, calibrated=True), 0.9)
-        for panel in (business.panel, replace(business.panel, outcome=outcome))
+        for panel in (business.panel, replace(business.panel, outcome=outcome, **later))
     )
     np.testing.assert_array_equal(
         *(found.tables["backtest_weeks"]["predicted"] for found in (plain, changed))
