@@ -5,6 +5,8 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
+from ..analysis.plan import current_path
+from ..config.plan import PlanSettings
 from ..runs import StoredRun
 from ..simulate import Business
 from ..simulate.geo_tests import lost_profit
@@ -62,5 +64,8 @@ def _errors(table: pd.DataFrame, *columns: str) -> str:
 
 
 def _true_gain(business: Business, plan: pd.DataFrame) -> float:
+    """Of the plan's totals, each timed as the default current plan times it."""
     planned = plan.set_index("channel").loc[list(business.panel.channels)]
-    return business.gain((planned["planned_spend"] / planned["current_spend"]).fillna(1).to_numpy())
+    current = current_path(business.panel, PlanSettings())
+    multiples = (planned["planned_spend"] / planned["current_spend"]).fillna(1).to_numpy()
+    return business.gain_of(current * multiples, current)

@@ -65,7 +65,11 @@ class Business:
 
     def gain(self, multiples: Floats) -> float:
         """The true extra sales from running each channel at a multiple of the current plan next quarter."""
-        return self._sales_under(multiples) - self._sales_as_planned
+        return self._sales_under(self.current_plan * multiples, self.current_plan) - self._sales_as_planned
+
+    def gain_of(self, planned: Floats, current: Floats) -> float:
+        """The true extra sales from one (week, geo, channel) calendar of next quarter, over another."""
+        return self._sales_under(planned, current) - self._sales_under(current, current)
 
     def tests(self, count: int) -> tuple[Anchor, ...]:
         """A test of each of the largest channels that has run for long enough to have one read."""
@@ -109,15 +113,15 @@ class Business:
 
     @cached_property
     def _sales_as_planned(self) -> float:
-        return self._sales_under(np.ones(len(self.panel.channels)))
+        return self._sales_under(self.current_plan, self.current_plan)
 
-    def _sales_under(self, multiples: Floats) -> float:
+    def _sales_under(self, planned: Floats, current: Floats) -> float:
         spend, start = self.spend.copy(), self.history.stop
-        spend[start : start + PLAN_WEEKS] = self.current_plan * multiples
+        spend[start : start + PLAN_WEEKS] = planned
         if funnel := self.funnel:
             # The current plan takes all the demand that there is. Money for more than that buys nothing.
             usual = self.spend.copy()
-            usual[start : start + PLAN_WEEKS] = self.current_plan
+            usual[start : start + PLAN_WEEKS] = current
             most = usual[..., funnel.lower] * funnel.demand(spend) / funnel.demand(usual)
             spend[..., funnel.lower] = np.minimum(spend[..., funnel.lower], most)
         return float(self.market.sales(spend)[start:].sum())
