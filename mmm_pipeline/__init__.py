@@ -8,15 +8,15 @@ from .errors import InputError
 if TYPE_CHECKING:
     from .api import Analysis, analyze
     from .designing import TestDesign, design_test
-    from .planning import WhatIf, what_if
+    from .planning import Planning, WhatIf, what_if
 
-__all__ = ["Analysis", "InputError", "TestDesign", "WhatIf", "analyze", "design_test", "what_if"]
+__all__ = ["Analysis", "InputError", "Planning", "TestDesign", "WhatIf", "analyze", "design_test", "what_if"]
 
 # Imported on first use, so that `mmm --help` does not wait for pandas.
 _HOMES = {
     **dict.fromkeys(["Analysis", "analyze"], "api"),
     **dict.fromkeys(["TestDesign", "design_test"], "designing"),
-    **dict.fromkeys(["WhatIf", "what_if"], "planning"),
+    **dict.fromkeys(["Planning", "WhatIf", "what_if"], "planning"),
 }
 
 

@@ -45,6 +45,14 @@ class Analysis:
         return geo_roas_table((self.naive, self.calibrated), self.settings.interval)
 
     @property
+    def roas_periods(self) -> pd.DataFrame:
+        return self._asset("roas").tables["roas_periods"]
+
+    @property
+    def due_to(self) -> pd.DataFrame:
+        return self._asset("roas").tables["due_to"]
+
+    @property
     def checks(self) -> pd.DataFrame:
         """Of the data, the anchors, the sampler and the plan."""
         fits = convergence_check(self.calibrated, self.naive)

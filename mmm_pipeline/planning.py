@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import pandas as pd
 
+from .analysis.look_back import due_to_table, period_of, roas_periods_table
 from .analysis.plan import (
     Plan,
     Planner,
@@ -193,6 +194,22 @@ class Planning:
     def read_calendar(self, path: Path, name: str, sheet: str | None = None) -> dict[str, Any]:
         """Read a user's plan, or an edited workbook, for `price`. `name` is what messages call the file."""
         return read_calendar(path, name, self.panel, sheet)[0]
+
+    def look_back(self, period: str) -> pd.DataFrame:
+        """The calibrated model's rows of `roas_periods`, for a year, a quarter, a month or any dates."""
+        settings, periods = self.project.settings, [period_of(self.panel, period)]
+        return roas_periods_table(
+            [self.fit], periods, settings.interval, counts=settings.outcome_kind == "count"
+        )
+
+    def due_to(self, period: str) -> pd.DataFrame:
+        """The rows of `due_to` for such a period. One that is not over is set beside the same weeks a year before."""
+        if (own := period_of(self.panel, period)).before is None:
+            words = (
+                f"the data do not cover the weeks a year before {own.name}, or most of either are excluded."
+            )
+            raise InputError(problem_at(("period",), words, section=""))
+        return due_to_table(self.fit, [own], self.project.settings.interval)
 
     def pacing(self) -> dict[str, pd.DataFrame]:
         """The pacing tables for the plan that is adopted now, or none if there is no such plan."""

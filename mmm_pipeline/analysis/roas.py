@@ -7,6 +7,7 @@ import pandas as pd
 
 from ..model import Fit
 from ..panel import Floats
+from .contributions import shared_out
 
 
 def summarise(name: str, draws: Floats, interval: float) -> dict[str, Floats]:
@@ -38,8 +39,12 @@ def geo_roas_table(fits: Iterable[Fit], interval: float) -> pd.DataFrame:
             "channel": np.array(fit.panel.channels)[channel],
             "spend": spend[geo, channel],
         }
-        columns |= summarise("roas", contribution / spend[geo, channel], interval)
-        frames.append(pd.DataFrame(columns | summarise("contribution", contribution, interval)))
+        own = summarise("contribution", contribution, interval)
+        own["contribution"] = shared_out(fit, fit.geo_contribution)[geo, channel]
+        columns |= {
+            key.replace("contribution", "roas"): each / spend[geo, channel] for key, each in own.items()
+        }
+        frames.append(pd.DataFrame(columns | own))
     return pd.concat(frames, ignore_index=True)
 
 

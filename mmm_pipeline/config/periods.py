@@ -32,10 +32,15 @@ def span_of(period: str) -> Span:
     return Span(dt.date(year, opens, 1), dt.date(year, closes, calendar.monthrange(year, closes)[1]))
 
 
+def is_named(period: str) -> bool:
+    """Whether it is a year, a quarter or a month."""
+    return bool(_NAMED.fullmatch(period))
+
+
 def checked_period(value: object) -> str:
     """The period as text. Raises ValueError if it is none."""
     text = str(value).strip()
-    if _NAMED.fullmatch(text):
+    if is_named(text):
         return text
     try:
         # A bare number would be taken for seconds since 1970.

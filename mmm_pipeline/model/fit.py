@@ -239,6 +239,10 @@ class Fit:
         """By control, draws of the share by which one more unit moves the outcome, and of its elasticity."""
         return control_effects(*self._recovered)
 
+    def decomposition_deviations(self) -> dict[tuple[str, str], Floats]:
+        """(draw, week) by kind and part, but for channels: how far each draw lies from the mean, to first order."""
+        return outcome.deviations(*self._recovered)
+
     def baseline_draws(self) -> Floats:
         """(draw, week): the outcome with no media and no noise, over all geos."""
         return outcome.baseline_draws(*self._recovered)

@@ -1,5 +1,6 @@
 """Recovers the baseline that sampling integrated out, to decompose the outcome and to forecast it."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -125,6 +126,27 @@ def decomposition(fit: Posterior, found: Recovered) -> pd.DataFrame:
         for (kind, part), values in parts.items()
     ]
     return pd.concat(frames, ignore_index=True)
+
+
+def deviations(fit: Posterior, found: Recovered) -> dict[tuple[str, str], Floats]:
+    design, demand, signs = fit.design, fit.design.outcome.demand, fit.design.linear.signs
+    slopes = np.empty((len(found.media), len(signs)))
+    slopes[:, signs == 0] = found.coefficients[:, : (signs == 0).sum()]
+    if signs.any():
+        slopes[:, signs != 0] = signs[signs != 0] * fit.values["signed_effect"]
+    parts: dict[tuple[str, str], Floats] = defaultdict(lambda: np.zeros((len(slopes), demand.shape[1])))
+    parts["noise", "noise"] = ((found.noise + found.excess) * demand).sum(axis=1)
+    for (kind, name), values, slope in zip(
+        design.drivers.terms, design.drivers.values, slopes.T, strict=True
+    ):
+        if kind != "trend":
+            parts[kind, "season" if kind == "season" else name] += np.outer(
+                slope, (values * demand).sum(axis=0)
+            )
+    parts["baseline", "baseline"] = (found.outcome - found.media).sum(axis=1) - sum(parts.values())
+    for draws in parts.values():
+        draws -= draws.mean(axis=0)
+    return parts
 
 
 def forecast(fit: Posterior, coming: Panel, observed: bool) -> Floats:

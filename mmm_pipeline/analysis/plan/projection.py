@@ -19,6 +19,7 @@ from .outlook import Outlook, outlook_key
 
 _CELL_DRAWS = 20_000
 _FEWEST_DRAWS = 400
+_FORECAST_DRAWS = 1000
 _KEPT_NUMBERS = 6_000_000  # Larger arrays are worked out again each time, a batch at a time.
 _STOCK_STEP = 1e-3  # of a usual active week
 
@@ -100,8 +101,11 @@ class Projection:
 
     def forecast(self, outcome: Outcome) -> Floats:
         """(draw, week): the whole outcome in all the plan's weeks. Those that have passed have their actual one."""
-        dates = self.outlook.dates
-        ahead = (self._without_media + outcome.weekly[:, : dates.stop])[:, dates.left]
+        dates, count = self.outlook.dates, len(self._current_forecast)
+        change = (outcome.weekly - self._current.weekly)[:, : dates.stop]
+        # The forecast has fewer draws than the gain, and is to differ between two plans by exactly its mean.
+        few = change[np.arange(count) * len(change) // count]
+        ahead = (self._current_forecast + few - few.mean(axis=0) + change.mean(axis=0))[:, dates.left]
         return np.hstack([np.tile(self._actual, (len(ahead), 1)), ahead])
 
     def along(
@@ -192,11 +196,11 @@ class Projection:
         return actual_outcome(self.fit, self.outlook.dates.whole)
 
     @cached_property
-    def _without_media(self) -> Floats:
+    def _current_forecast(self) -> Floats:
         """(draw, week), up to the plan's end."""
         stop = self.outlook.dates.stop
         coming = self.coming(self.outlook.current).select_weeks(slice(stop))
-        return self._solved.forecast(coming).sum(axis=2) - self._current.weekly[:, :stop]
+        return self._solved.thin(_FORECAST_DRAWS).forecast(coming).sum(axis=2)
 
     @cached_property
     def _solved(self) -> Fit:

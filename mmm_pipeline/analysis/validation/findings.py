@@ -6,6 +6,7 @@ import pandas as pd
 from ...config import Settings
 from ...model import Fit
 from ...results import Findings
+from ..contributions import decomposition_table
 from ..priors import learning_findings
 from ..roas import summarise
 from .backtests import backtest_findings
@@ -16,14 +17,14 @@ from .specifications import specification_findings
 
 def validation_findings(calibrated: Fit, naive: Fit, settings: Settings) -> Findings:
     interval, fits = settings.interval, (naive, calibrated)
-    parts = pd.concat([fit.decomposition().assign(model=fit.name) for fit in fits], ignore_index=True)
+    parts = pd.concat([decomposition_table(fit).assign(model=fit.name) for fit in fits], ignore_index=True)
     found = [
         Findings({"decomposition": parts[["model", "week", "kind", "part", "value"]]}),
         Findings({"control_effects": _control_effects(calibrated, interval)}),
         dynamics_findings(calibrated, interval),
         learning_findings(calibrated, interval),
         in_sample_findings(fits, interval),
-        backtest_findings(calibrated, interval),
+        backtest_findings(calibrated, interval, settings.plan.known_controls),
     ]
     if calibrated.settings.validation.specifications:
         found.append(specification_findings(calibrated, interval))
