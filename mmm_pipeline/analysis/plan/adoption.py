@@ -35,7 +35,7 @@ def adopted_from(plan: Plan, run_id: str, name: str, interval: float) -> Adopted
     ):
         if own in panel.paid and each.low_rule == "locked":
             ranges[own] = {"lock": each.low + so_far[channel]}
-        elif own in panel.paid:
+        elif own in panel.paid and each.high_rule != "demand":
             ranges[own] = {"floor": each.low + so_far[channel], "cap": each.high + so_far[channel]}
     changes = {
         "start": dates.whole[0].date(),

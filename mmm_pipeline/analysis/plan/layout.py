@@ -1,5 +1,6 @@
 """The one step from the optimiser's decisions to a weekly calendar of spend."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -26,6 +27,7 @@ class Layout:
     fixed: (week, geo, channel), the amounts that the user has set for some periods, where `is_set`.
     shares: (week, geo, channel), how the rest of each cell is spread. Zero in those periods and in blackouts.
     periods: (week,), the period of each week.
+    timed: other weights for the weeks of each cell, given the calendar, where some channels follow others.
     """
 
     fixed: Floats
@@ -33,6 +35,7 @@ class Layout:
     shares: Floats
     periods: NDArray[np.intp]
     by_geo: bool
+    timed: Callable[[Floats], Floats] | None = None
 
     @classmethod
     def of(cls, outlook: Outlook, settings: PlanSettings) -> Self:
@@ -55,7 +58,11 @@ class Layout:
 
     def calendar(self, cells: Floats) -> Floats:
         """(week, geo, channel): the spend that these decisions make."""
-        return self.fixed + self.shares * (cells - self.least).reshape(self.shape)[self.periods]
+        path = self.fixed + self.shares * (cells - self.least).reshape(self.shape)[self.periods]
+        if self.timed is None:
+            return path
+        sums = self.cells(weights := self.timed(path))
+        return weights * (cells / np.where(sums > 0, sums, np.inf)).reshape(self.shape)[self.periods]
 
     def cells(self, values: Floats) -> Floats:
         """(..., cell): the sums of (..., week, geo, channel) values."""

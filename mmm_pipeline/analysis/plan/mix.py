@@ -18,7 +18,12 @@ _GAP = 2e-3
 def current_mix(limits: Limits) -> Floats:
     """Return its cells, with changes shared in proportion to spend. Raises InputError if no plan is allowed."""
     unchanged = np.clip(limits.usual, *limits.channel_ends).sum()
-    usual, region = limits.pro_rata(np.clip(unchanged, limits.budget.low, limits.budget.high)), limits.region
+    return nearest(limits, limits.pro_rata(np.clip(unchanged, limits.budget.low, limits.budget.high)))
+
+
+def nearest(limits: Limits, usual: Floats) -> Floats:
+    """The allowed cells that are nearest to `usual`, by least squares. A larger lane takes more of a change."""
+    region = limits.region
     if region.allow(usual):
         return usual
     periods, (low, high) = limits.layout.shape[0], (region.low, region.high)

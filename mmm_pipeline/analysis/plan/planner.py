@@ -13,13 +13,13 @@ from ...model import Fit
 from ...model.diagnostics import MIN_ESS
 from ...panel import Floats
 from .baseline import with_amounts
+from .followers import Followers
 from .goal import Goal
 from .least_spend import least_spend
 from .limits import Limits, Rules
 from .mix import current_mix
 from .plan import Plan
 from .projection import Projection
-from .search import best_spend
 from .surface import Surface
 
 _NO_MOVE = 5e-4  # of the total
@@ -54,39 +54,45 @@ class Planner:
     def rules(self) -> Rules:
         return Rules.of(self.projection.outlook, self.settings, self.tested, self.projection.fit.unmeasured)
 
+    @cached_property
+    def _followers(self) -> Followers:
+        return Followers(self.rules, self.projection.demand)
+
     def best(self) -> Plan:
         if self.settings.objective == "target_outcome":
             return least_spend(self.at_budget, self.rules)
-        goal, settings = self._goal(self.rules.limits(), self.settings.price), self.settings
+        goal, settings = self._goal(None, self.settings.price), self.settings
         if settings.target is not None and settings.objective in ("target_roas", "target_cpa"):
             return self._for_return(
                 goal, settings.target if settings.objective == "target_roas" else 1 / settings.target
             )
-        return self._supported(goal, best_spend(goal))
+        return self._supported(goal, self._followers.best_spend(goal))
 
     def at_budget(self, total: float) -> Plan:
         """The best plan that spends this much in the weeks that are left."""
-        goal = self._goal(self.rules.limits(total), 0.0)
-        return self._supported(goal, best_spend(goal))
+        goal = self._goal(total, 0.0)
+        return self._supported(goal, self._followers.best_spend(goal))
 
     def unoptimised(self) -> Plan:
         """The current mix within the limits. With no stated budget, the total follows the limits in money."""
         stated = self.rules.stated_total
-        limits = self.rules.limits(self.rules.own_total if stated is None else stated)
-        mix = current_mix(limits)
+        limits, mix = self._followers.limits_and_mix(
+            lambda rules: rules.limits(rules.own_total if stated is None else stated)
+        )
         return self._plan(limits, mix, mix)
 
     def priced(self, calendar: Amounts) -> Plan:
-        """A user's own calendar, as it is. What it leaves open stays as in the current plan."""
-        outlook = self.projection.outlook
-        path = self._snapped(
-            with_amounts(outlook.current, calendar, outlook.panel, outlook.dates, "calendar")
-        )
+        """A user's own calendar, as it is. What it leaves open stays as in the current plan, or follows its demand."""
+        outlook, demand = self.projection.outlook, self.projection.demand
+        path = with_amounts(outlook.current, calendar, outlook.panel, outlook.dates, "calendar")
+        followers = [i for i in demand.channels if outlook.panel.channels[i] not in calendar]
+        path = self._snapped(demand.followed(path, followers))
         mix = self._snapped(outlook.current * (path.sum() / (outlook.current.sum() or 1)))
         return Plan(self.projection, self.settings, self.tested, None, path, mix)
 
-    def _goal(self, limits: Limits, price: float) -> Goal:
-        settings, reference = self.settings, current_mix(limits)
+    def _goal(self, total: float | None, price: float) -> Goal:
+        settings = self.settings
+        limits, reference = self._followers.limits_and_mix(lambda rules: rules.limits(total))
         return Goal(
             Surface.of(self.projection, limits.layout, limits.region),
             limits,
@@ -122,17 +128,19 @@ class Planner:
         return self._plan(limits, cells, mix, share, chance)
 
     def _gain_over_mix(self, goal: Goal) -> Callable[[Floats], Floats]:
-        """By all the draws, though a search of the timing uses fewer."""
-        if goal.surface.is_exact:
+        """By all the draws, though a search of the timing uses fewer, and with nothing for money beyond demand."""
+        if goal.surface.is_exact and not self.projection.demand.channels:
             return goal.gain
-        return replace(goal, surface=replace(goal.surface, projection=self.projection)).gain
+        calendar, mix = goal.limits.layout.calendar, goal.reference
+        before = self.projection.gain(calendar(mix))
+        return lambda cells: self.projection.gain(calendar(cells)) - before - goal.price * (cells - mix).sum()
 
     def _for_return(self, goal: Goal, min_roas: float) -> Plan:
         """The most outcome that meets the target, or else the plan that falls least short of it."""
         nothing = goal.surface.projection.outcome(0 * self.projection.outlook.current).total.mean()
         goal = replace(goal, min_roas=min_roas, without_spend=nothing)
-        if not goal.meets_target(best := best_spend(goal)):
-            best = best_spend(replace(goal, min_roas=None, price=min_roas))
+        if not goal.meets_target(best := self._followers.best_spend(goal)):
+            best = self._followers.best_spend(replace(goal, min_roas=None, price=min_roas))
         goal = replace(goal, reference=current_mix(goal.limits.at_total(best.sum())))
         plan = self._supported(goal, best)
         cells = goal.limits.layout.cells(plan.planned_path)
@@ -150,6 +158,7 @@ class Planner:
         full_loss_chance: float = np.nan,
     ) -> Plan:
         planned, usual = (self._snapped(limits.layout.calendar(each)) for each in (cells, mix))
+        limits = self._followers.ranged(limits, planned)
         return Plan(
             self.projection, self.settings, self.tested, limits, planned, usual, move_share, full_loss_chance
         )

@@ -15,6 +15,7 @@ from ...model.batches import in_batches, unfolded
 from ...model.cells import Cells
 from ...model.future import cells_of
 from ...panel import Floats, Panel
+from .demand import Demand
 from .outlook import Outlook, outlook_key
 
 _CELL_DRAWS = 20_000
@@ -91,9 +92,10 @@ class Projection:
         return self if fit is self.fit else type(self)(planning_draws(fit), self.outlook)
 
     def outcome(self, path: Floats) -> Outcome:
+        """Money beyond the demand for a driven channel buys nothing."""
         if np.array_equal(path, self.outlook.current):
             return self._current
-        return self._outcome(path) if path.any() else self._unspent
+        return self.unbounded(self.demand.served(path)) if path.any() else self._unspent
 
     def gain(self, path: Floats) -> Floats:
         """(draw,): the outcome that a calendar adds to the current plan's, carryover included."""
@@ -153,7 +155,13 @@ class Projection:
         media, one = self.fit.design.media, np.ones_like(self.outlook.current)
         return (media.scaled(self.coming(one)) - media.scaled(self._dark))[..., self.outlook.dates.left]
 
-    def _outcome(self, path: Floats) -> Outcome:
+    @cached_property
+    def demand(self) -> Demand:
+        around = self.fit.design.media.scaled(self._dark)[..., : self.outlook.dates.stop]
+        return Demand(self.fit, self.outlook, around, self.exposure_per_spend)
+
+    def unbounded(self, path: Floats) -> Outcome:
+        """The outcome if all the money bought exposure."""
         lagged = self._lagged(path)
 
         def sums(batch: _Batch) -> tuple[Floats, Floats]:
@@ -185,11 +193,11 @@ class Projection:
 
     @cached_property
     def _current(self) -> Outcome:
-        return self._outcome(self.outlook.current)
+        return self.unbounded(self.outlook.current)
 
     @cached_property
     def _unspent(self) -> Outcome:
-        return self._outcome(0 * self.outlook.current)
+        return self.unbounded(0 * self.outlook.current)
 
     @cached_property
     def _actual(self) -> Floats:

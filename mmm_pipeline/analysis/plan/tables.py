@@ -16,11 +16,11 @@ _NUDGE = 0.01
 
 
 def plan_tables(plan: Plan, interval: float) -> dict[str, pd.DataFrame]:
-    paths, weeks = (plan.current_path, plan.planned_path), _week_table(plan)
+    paths, weeks = (plan.current_path, plan.projection.demand.served(plan.planned_path)), _week_table(plan)
     before, after = plan.projection.outcome(plan.current_path).by_place, plan.outcome.by_place
     steps = np.array([_nudge(plan, path) for path in paths])
     rises = np.array(
-        [plan.projection.outcome(path + step).by_place for path, step in zip(paths, steps, strict=True)]
+        [plan.projection.unbounded(path + step).by_place for path, step in zip(paths, steps, strict=True)]
     )
     rises, money = rises - [before, after], steps.sum(axis=1)
     marginal = per_money(rises.sum(axis=2), money.sum(axis=1)[:, None])
