@@ -34,6 +34,7 @@ MIN_WEEKS = 13
 # As a share of demand. Infinity would make the gradient NaN.
 _NO_CEILING = 1e6
 _CEILING_WEEKS = 13
+_CEILING_SLACK = 0.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -206,8 +207,15 @@ class Design:
 
     def by_channel(self, name: str) -> Parameter:
         """Return a parameter whose prior the settings can state for each channel."""
-        rows = [priors.quantiles_of(name, self.settings, channel) for channel in self.panel.channels]
-        return priors.along(name, "channel", rows)
+        return priors.along(name, "channel", [self.prior(name, channel) for channel in self.panel.channels])
+
+    def prior(self, name: str, channel: str | None = None) -> Floats:
+        return priors.quantiles_of(name, self.settings, channel, self.confounding(channel))
+
+    def confounding(self, channel: str | None = None) -> float:
+        """Return how surely the budget, or this channel, follows demand, from 0 to 1."""
+        budget, *own = self.linear.bias.following
+        return max(budget, own[self.panel.channels.index(channel)]) if channel else budget
 
     def _ceiling(self, share: Floats, demand: Floats) -> Floats:
         """Return the most that media can explain in each week, where that is known.
@@ -218,6 +226,8 @@ class Design:
         around = weekly.rolling(_CEILING_WEEKS, min_periods=1, center=True).mean()
         # The floor is for weeks of closure or refunds.
         most = np.maximum(np.maximum(weekly, around), 0.3)
+        # The barrier guards against hidden demand, and so gives way where there is no sign of any.
+        most *= 1 + _CEILING_SLACK * (1 - self.confounding())
         return np.where(self.kept, most, _NO_CEILING) * demand.sum(axis=0)
 
     def _setting(self, name: str) -> list[Any]:

@@ -25,21 +25,21 @@ _TOGETHER = {"noise": "noise_size", "trend": "noise_ratio"}
 
 def parameters_of(design: "Design") -> dict[str, Parameter]:
     """Return every parameter by name, with ROAS first."""
-    settings, sizes = design.settings, design.sizes
+    sizes = design.sizes
     found = {
         "roas": priors.along(
             "roas", "channel", [_roas_prior(design, name) for name in design.panel.channels]
         ),
         "roas_level": Parameter(()),
-        "roas_spread": priors.scalar("roas_spread", priors.quantiles_of("roas_spread", settings)),
+        "roas_spread": priors.scalar("roas_spread", design.prior("roas_spread")),
         **dict(_of_curves(design, design.carryovers)),
         **dict(_of_curves(design, design.saturations)),
         **{
-            name: priors.along(name, "process", [priors.quantiles_of(name, settings)] * sizes["process"])
+            name: priors.along(name, "process", [design.prior(name)] * sizes["process"])
             for name in ("noise", "trend", "trend_memory", "slow_trend")
         },
         "term_scale": priors.along(
-            "term_scale", "scale", [_by_confounding(design, *scale) for scale in design.linear.scales]
+            "term_scale", "scale", [_scale_prior(design, *scale) for scale in design.linear.scales]
         ),
         "missing_outcome": Parameter(("missing",)),
     }
@@ -110,7 +110,7 @@ def _of_curves(design: "Design", chosen: ChannelCurves) -> Iterator[tuple[str, P
 def _s_shape_prior(design: "Design", channel: str) -> Floats:
     saturation = design.settings.of_channel(channel, "saturation")
     if saturation == "flexible":
-        return _by_confounding(design, "s_shape", channel)
+        return design.prior("s_shape", channel)
     return priors.fixed_at("s_shape", float(saturation == "s_shaped"))
 
 
@@ -121,13 +121,10 @@ def _driven_share_prior(design: "Design", channel: str) -> Floats:
     return priors.normal_on_log_scale("driven_share", link.share, link.share_sd)
 
 
-def _by_confounding(design: "Design", name: str, channel: str) -> Floats:
-    """Return a prior that depends on how surely the channel's spend, or else the whole budget, follows demand."""
-    if name not in priors.UNCONFOUNDED or design.settings.prior_of(name, channel):
-        return priors.quantiles_of(name, design.settings, channel)
-    following = design.linear.bias.following[1 + design.panel.channels.index(channel) if channel else 0]
-    doubtful = priors.normal_on_log_scale(name, *priors.UNCONFOUNDED[name])
-    return following * priors.quantiles_of(name, design.settings) + (1 - following) * doubtful
+def _scale_prior(design: "Design", name: str, channel: str) -> Floats:
+    # A test can show a bias that nothing else does.
+    tested = any(channel in anchor.channels for anchor in design.anchors)
+    return priors.quantiles_of(name, design.settings) if tested else design.prior(name, channel or None)
 
 
 def _roas_prior(design: "Design", channel: str) -> Floats:
@@ -141,4 +138,8 @@ def _roas_prior(design: "Design", channel: str) -> Floats:
     spend = media.basis_spend[np.isin(panel.channels, panel.paid)].sum()
     centre = priors.PAID_SHARE * media.size.sum() * on_file(panel).sum() / spend
     # Where tests are the prior they take the default's place, so it is made too wide to matter.
-    return priors.normal_on_log_scale("roas", centre, 5.0) if by_tests else priors.default_roas(centre)
+    return (
+        priors.normal_on_log_scale("roas", centre, 5.0)
+        if by_tests
+        else priors.default_roas(centre, design.confounding())
+    )

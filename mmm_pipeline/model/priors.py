@@ -29,7 +29,7 @@ DEFAULTS = {
     "delay": (1.0, 0.8),
     "half_saturation": (1.5, 0.75),
     "slope": (1.1, 0.25),
-    "s_shape": (0.05, 1.5),
+    "s_shape": (0.02, 1.5),
     "drift": (0.3, 0.9),
     "jump": (1.0, 0.7),
     "frequency_power": (0.5, 1.2),
@@ -50,18 +50,24 @@ DEFAULTS = {
     "shifted_bias": (0.035, 0.5),
     "organic_share": (0.02, 1.2),
 }
-# The same for the bias terms, where spend shows no sign of following demand.
+# Where spend shows no sign of following demand, the bias terms shrink and history is trusted with more. Where it
+# does, a hidden driver could pass for a convex curve or a very strong channel.
 UNCONFOUNDED = {
-    "s_shape": (0.3, 2.0),
-    "shared_bias": (0.015, 1.2),
-    "shifted_bias": (0.005, 1.0),
-    "own_bias": (1.0, 1.0),
+    "shared_bias": (0.004, 0.5),
+    "shifted_bias": (0.002, 0.5),
+    "own_bias": (0.5, 0.5),
+    "s_shape": (0.25, 2.6),
+    "half_saturation": (1.25, 1.1),
+    "carryover": (0.3, 1.1),
+    "roas_spread": (0.75, 0.45),
 }
 PAID_SHARE = 0.2  # of the outcome, at the centre of the prior on ROAS
 ROAS_LEVEL_SD = 0.7  # of the score around which the channels' scores scatter
 COOLDOWN_SE = 0.1  # of a carryover that a test measured, where it states no error
 # A drifting effect's steps have heavy tails, so that one of them can be a jump. Their SD is about one.
 WALK = np.sinh(0.8 * KNOTS) / 1.14
+# Below this score the log of ROAS falls this much faster. The offset keeps its mean where it was.
+_TAIL_START, _TAIL_SLOPE, _TAIL_OFFSET = -1.5, 4.0, 0.3
 _EDGE = 1e-6
 
 
@@ -135,10 +141,14 @@ def fixed_at(name: str, value: float) -> Floats:
     return normal_on_log_scale(name, value, 0.0)
 
 
-def quantiles_of(name: str, settings: ModelSettings, channel: str | None = None) -> Floats:
+def quantiles_of(
+    name: str, settings: ModelSettings, channel: str | None = None, confounding: float = 1.0
+) -> Floats:
     """Return the parameter's log, or logit, at each of `KNOTS`."""
-    stated = settings.prior_of(name, channel)
-    return stated_quantiles(name, stated) if stated else normal_on_log_scale(name, *DEFAULTS[name])
+    if stated := settings.prior_of(name, channel):
+        return stated_quantiles(name, stated)
+    wary, trusting = (normal_on_log_scale(name, *each[name]) for each in (DEFAULTS, DEFAULTS | UNCONFOUNDED))
+    return confounding * wary + (1 - confounding) * trusting
 
 
 def stated_quantiles(name: str, prior: PriorSetting) -> Floats:
@@ -158,5 +168,7 @@ def stated_quantiles(name: str, prior: PriorSetting) -> Floats:
     return ends.mean() + (ends[1] - ends[0]) / 2 / NormalDist().inv_cdf((1 + prior.mass) / 2) * KNOTS
 
 
-def default_roas(centre: float) -> Floats:
-    return normal_on_log_scale("roas", centre, 1.0)
+def default_roas(centre: float, confounding: float) -> Floats:
+    """Return a log-normal. Without confounding its lower tail reaches toward zero, since some channels do nothing."""
+    tail = _TAIL_SLOPE * np.logaddexp(0, 3 * (_TAIL_START - KNOTS)) / 3
+    return normal_on_log_scale("roas", centre, 1.0) + (1 - confounding) * (_TAIL_OFFSET - tail)
