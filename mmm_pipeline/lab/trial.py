@@ -53,7 +53,7 @@ class Trial:
         if self.model == PEER:
             maker = version(PEER) + _code("lab/peer.py", "lab/estimate.py")
         else:
-            code = _code("model/*.py", "analysis/plan/*.py", "lab/trial.py", "lab/estimate.py")
+            code = _code("model/**/*.py", "analysis/plan/*.py", "lab/trial.py", "lab/estimate.py")
             maker = code + self.settings.model_dump_json()
         digest = hashlib.sha256(
             (" ".join(f"{number:.7g}" for number in numbers) + maker).encode()

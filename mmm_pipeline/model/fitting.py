@@ -20,7 +20,7 @@ from .fit import Fit
 from .parameters import prior_scores, values_at
 
 # The worst R-hat of very many parameters passes 1.01 by chance, so each size past these adds a chain's length.
-_LONGER_PAST = (150, 1000)
+_LONGER_PAST = (100, 1000)
 _QUICK = {"chains": 1, "tune": 100, "draws": 200}
 
 

@@ -59,7 +59,7 @@ UNCONFOUNDED = {
     "s_shape": (0.25, 2.6),
     "half_saturation": (1.25, 1.1),
     "carryover": (0.3, 1.1),
-    "roas_spread": (0.75, 0.45),
+    "roas_spread": (0.8, 0.25),
 }
 PAID_SHARE = 0.2  # of the outcome, at the centre of the prior on ROAS
 ROAS_LEVEL_SD = 0.7  # of the score around which the channels' scores scatter

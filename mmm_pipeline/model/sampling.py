@@ -1,15 +1,17 @@
 """Runs nutpie on the compiled density."""
 
 import time
+from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass
-from math import prod
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pyarrow
 from arviz_stats.base import array_stats
 from nutpie.compile_pymc import CompiledPyMCModel
+from scipy.optimize import minimize
 from threadpoolctl import ThreadpoolController
 
 from ..config.model import SamplerSettings
@@ -21,14 +23,19 @@ from .design import Design
 from .diagnostics import Diagnostics
 from .parameters import sampled_name, scores_at
 
-# The scores are nearly normal but correlated, and these give over twice the effective draws per gradient.
-_NEARLY_NORMAL = {"exact_normal_trajectory": True}
-_LOW_RANK = {"adaptation": "low_rank", "mass_matrix_eigval_cutoff": 1.3, "mass_matrix_gamma": 0.3}
-# Once tuned, that needs 7 or 15 steps a draw. The cap saves the hundreds that its first draws would take.
-_LOW_RANK_DEPTH = {"maxdepth": 5}
+# The scores are correlated, and a low-rank mass matrix gives about twice the effective draws per gradient. Once
+# tuned, it needs 7 or 15 steps a draw. The cap on depth saves the hundreds that its first draws would take.
+_LOW_RANK = {
+    "adaptation": "low_rank",
+    "mass_matrix_eigval_cutoff": 1.3,
+    "mass_matrix_gamma": 0.3,
+    "maxdepth": 5,
+}
 _MAX_LOW_RANK_SIZE = 150
-# Not at zero itself, where the gradient can be zero, which nutpie refuses.
-_START_NEAR_ZERO = {"geo_score", "missing_outcome"}
+# In a larger model most scores are geos' effects, which are nearly standard normal.
+_NEARLY_NORMAL = {"exact_normal_trajectory": True}
+_CLIMB_STEPS = 100
+_JITTER = 0.05
 _THREAD_POOLS = ThreadpoolController()
 
 
@@ -82,12 +89,11 @@ def sample(design: Design, settings: SamplerSettings, *, plain: bool = False, ev
     density = density_of(design)
     size, made = density.size, settings.draws * every
     options = settings.model_dump(exclude={"retries"}) | {"draws": made, "maxdepth": MAX_DEPTH}
-    first: dict[str, Any] = {} if plain else _NEARLY_NORMAL
-    if not plain and size <= min(_MAX_LOW_RANK_SIZE, settings.tune):
-        first = first | _LOW_RANK | _LOW_RANK_DEPTH
+    is_small = size <= min(_MAX_LOW_RANK_SIZE, settings.tune)
+    first: Mapping[str, Any] = {} if plain else _LOW_RANK if is_small else _NEARLY_NORMAL
     model, started = _for_nutpie(density), time.perf_counter()
     try:
-        draws, stats = run_chains(model, options | first, give_up=not plain)
+        draws, stats = run_chains(model, {**options, **first}, give_up=not plain)
     except LostChain:
         draws, stats = run_chains(model, options | {"seed": settings.seed + 1}, give_up=False)
     seconds = time.perf_counter() - started
@@ -104,18 +110,28 @@ def sample(design: Design, settings: SamplerSettings, *, plain: bool = False, ev
     return Chains(scores_at(design.parameters, density.split(points)), kept, seconds)
 
 
+def _start(density: Density, seed: int) -> Floats:
+    """Return a point uphill from a random one, since a chain that starts far out can get lost.
+
+    Each chain climbs from its own point, so that R-hat still shows where there are several modes.
+    """
+
+    def downhill(point: Floats) -> tuple[float, Floats]:
+        value, slope = density(point)
+        return (-value, -slope) if np.isfinite(value) else (np.inf, np.zeros(len(point)))
+
+    rng = np.random.default_rng(seed)
+    point = rng.uniform(-1, 1, density.size)
+    point = minimize(downhill, point, jac=True, method="L-BFGS-B", options={"maxfun": _CLIMB_STEPS}).x
+    return point + rng.normal(0, _JITTER, density.size)
+
+
 def _for_nutpie(density: Density) -> CompiledPyMCModel:
     size = density.size
-    jitter = np.concatenate(
-        [
-            np.full(prod(shape), 0.01 if name in _START_NEAR_ZERO else 1.0)
-            for name, shape in density.shapes.items()
-        ]
-    )
     return CompiledPyMCModel(
         compiled_logp_func=density.function,
         compiled_expand_func=density.copy,
-        initial_point_func=lambda seed: np.random.default_rng(seed).uniform(-1, 1, size) * jitter,
+        initial_point_func=partial(_start, density),
         user_data=density.directory,
         shape_info=(["scores"], [slice(size)], [(size,)]),
         n_expanded=size,
