@@ -252,6 +252,23 @@ def test_the_second_of_two_editors_is_told_keeps_what_was_typed_and_can_save_a_c
         assert 'value="+20%"' in requests.get(page.url.replace(url, restarted), timeout=60).text
 
 
+def test_results_by_any_dates_are_those_of_the_planning(page, url, planning):
+    first, last = (f"{week:%Y-%m-%d}" for week in planning.panel.weeks[[10, 20]])
+    page.goto(f"{url}/results")
+    for part in ("returns", "due-to", "curves"):
+        expect(page.locator(f"#{part} svg").first).to_be_visible()
+    expect(page.locator("#behind_each_channel tr", has_text=TV).first).to_contain_text("test")
+    assert page.evaluate(OVERLAPS) == []
+    assert_fits_a_phone_and_paper(page)
+    page.get_by_label("Or from").fill(first)
+    page.get_by_label("To", exact=True).fill(last)
+    page.get_by_role("button", name="Show").click()
+    rows = planning.look_back(f"{first} to {last}").set_index(["model", "channel"])
+    expect(page.locator("#periods tr", has_text=OTHER)).to_contain_text(
+        f"{rows.loc[('calibrated', OTHER), 'roas']:#.3g} ("
+    )
+
+
 def test_twenty_people_at_once_each_get_their_own_answer(url, planning):
     def gain_shown(change):
         text = requests.post(f"{url}/plan", {"budget": f"{change:+}%"}, timeout=120).text

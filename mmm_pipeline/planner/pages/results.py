@@ -4,12 +4,14 @@ from collections.abc import Iterator
 
 from starlette.responses import Response
 
-from ...report.blocks import Beside, Block, Run, table, words
+from ...errors import InputError
+from ...report.blocks import Beside, Block, Run, Text, table, words
 from ...report.page import Drawn, drawn
 from ...report.sections import budget, evidence, periods
 from ...report.sections.returns import returns
 from ...report.support import live_tests
-from ...report.wording import period_name
+from ...report.wording import day, period_name
+from .. import typed
 from ..desk import Desk
 from ..visit import Visit
 
@@ -29,17 +31,40 @@ def results(visit: Visit) -> Response:
     )
     usual = periods.whole_periods(run, "quarter", changes["period"])[-1:] if changes is not None else []
     period = next((each for each in (form.get("period"), *usual, *explained) if each in explained), "")
+    dates, problem = _between_dates(desk, form.get("from", ""), form.get("to", ""))
     return visit.page(
         "results",
+        422 if problem else 200,
         units=run.units,
         sections=desk.kept("results", lambda: _fixed_sections(desk)),
         unit=unit,
         all_units=list(_LATEST),
         by_period=list(periods.returns_by_period(run, unit, _LATEST[unit])),
+        dates=dates,
+        typed={name: form.get(name, "") for name in ("from", "to")},
+        problem=problem,
         period=period,
         periods={each: period_name(each) for each in explained},
         due_to=desk.kept(("due to", period), lambda: _due_to(run, period)) if period else [],
     )
+
+
+def _between_dates(desk: Desk, first: str, last: str) -> tuple[list[Block], str]:
+    """The returns, or else what is wrong with the dates."""
+    if not (first or last):
+        return [], ""
+    try:
+        first, last = typed.day(first), typed.day(last)
+        if last < first:
+            raise ValueError("The last day is before the first.")
+        rows = desk.planning.look_back(f"{first} to {last}")
+    except (ValueError, InputError) as error:
+        return [], str(error)
+    rows = rows[rows["model"] == "calibrated"]
+    return [
+        Text(f"The weeks that hold {day(first)} to {day(last)}."),
+        periods.returns_in(desk.published, rows),
+    ], ""
 
 
 def _due_to(run: Run, period: str) -> list[Block]:
