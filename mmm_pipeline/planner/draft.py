@@ -76,7 +76,7 @@ class Draft:
             changes=self.changes | dates,
             typed=self.edits | {name: self.fields[name] or day for name, day in dates.items()},
             run_id=self.answer.run_id,
-            gain=self.answer.summary["gain"],
+            forecast=self.answer.summary["planned_forecast"],
         )
 
     def refuse(self, error: InputError) -> None:

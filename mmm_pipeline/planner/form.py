@@ -20,6 +20,7 @@ GENERAL = ""
 OPTIMISED = "optimised"
 _MONTH = re.compile(r"\d{4}-(0[1-9]|1[0-2])")
 _LONGEST_FIELD = 200
+_NEEDED = {"profit": "margin", "target_outcome": "goal"}
 _SAME_FIELD = {"budget_change": "budget", "weeks": "end", "target": "objective"}
 
 
@@ -61,7 +62,10 @@ class Reader:
 
     def dates(self) -> dict[str, Any]:
         both = ("start", "end") if self.edited.keys() & {"start", "end"} else ()
-        return {name: self._read(name, typed.day) for name in both}
+        days = {name: self._read(name, typed.day) for name in both}
+        if (start := days.get("start")) and (end := days.get("end")) and end < start:
+            self.problems["end"].append("This is before the first day.")
+        return days
 
     def changes(
         self, rules: PlanSettings, counts: bool, channels: Collection[str], months: Collection[str]
@@ -79,6 +83,9 @@ class Reader:
         for name in changes.keys() - {"goal", "margin"}:
             if not self.fields[name]:
                 del changes[name]
+        needed = _NEEDED.get(self.fields["objective"])
+        if needed and not self.fields[needed]:
+            self.problems[needed].append(f"Type a {needed}, or optimise for something else.")
         if "budget" in self.edited:
             changes |= self._read("budget", _budget) or {"budget": None}
         limits = {name: own for name in channels if (own := self._limits(name, rules, months))}
@@ -87,7 +94,7 @@ class Reader:
         }
         unknown = {name.partition(":")[2] for name in self.edited if ":" in name} - set(channels)
         for name in sorted(unknown):
-            self.problems[GENERAL].append(f'"{name}" is no longer a paid channel. Start again without it.')
+            self.problems[GENERAL].append(f'"{name}" is no longer a paid channel. Any edit leaves it out.')
         return changes | {key: own for key, own in (("channels", limits), ("prices", prices)) if own}
 
     def _limits(self, channel: str, rules: PlanSettings, months: Collection[str]) -> dict[str, Any]:
@@ -98,13 +105,17 @@ class Reader:
             return self._read(f"{kind}:{channel}", typed.amount)
 
         own = {kind: amount(kind) for kind in ("floor", "cap") if edited(kind)}
+        as_now = bool(self.fields.get(f"lock:{channel}"))
         if edited("lock", "total"):
-            total, as_now = amount("total"), bool(self.fields.get(f"lock:{channel}"))
-            if as_now and total is not None:
-                self.problems[f"total:{channel}"].append(
-                    "Either keep this channel as it is now, or type a total."
-                )
-            own["lock"] = "current" if as_now else total
+            own["lock"] = "current" if as_now else amount("total")
+        for kind in ("total", "floor", "cap", *months):
+            name = f"{kind}:{channel}"
+            if not (self.edited.get(name) or (kind == "total" and self.fields.get(name))):
+                continue
+            if as_now:
+                self.problems[name].append('Empty this, or untick "Keep as now".')
+            elif kind in ("floor", "cap") and self.fields.get(f"total:{channel}"):
+                self.problems[name].append("Empty this, or the total that is typed for this channel.")
         if edited(*months):
             stated = rules.channels[channel].periods if channel in rules.channels else {}
             cells = stated | {month: amount(month) for month in months if edited(month)}

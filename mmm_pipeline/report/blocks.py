@@ -107,7 +107,9 @@ class Run:
 
 
 def rows_of(frame: pd.DataFrame) -> list[Row]:
-    return frame.to_dict("records")
+    # Several times faster than `to_dict` on the wide, short tables that an edit in the planner makes.
+    names = list(frame.columns)
+    return [dict(zip(names, row, strict=True)) for row in frame.to_numpy(object)]
 
 
 def table(frame: pd.DataFrame, columns: Iterable[Column], fold: str = "") -> Table:

@@ -28,7 +28,7 @@ _COLUMNS = {
     "id": "str",
     "scenario": "str",
     **dict.fromkeys(("saved_at", "start", "end"), "datetime64[us]"),
-    **dict.fromkeys((*_FIGURES, "gain_when_saved"), "float"),
+    **dict.fromkeys((*_FIGURES, "forecast_when_saved"), "float"),
     "note": "str",
 }
 
@@ -46,7 +46,7 @@ def saved_findings(store: Store | None, fit: Fit, settings: Settings) -> Finding
             "scenario": scenario.name,
             "saved_at": scenario.saved_at.replace(tzinfo=None),
         }
-        row |= {"start": content.start, "end": content.end, "gain_when_saved": content.gain}
+        row |= {"start": content.start, "end": content.end, "forecast_when_saved": content.forecast}
         try:
             rules = changed_rules(own_rules(settings), content.changes)
             latest = (Projection.of(fit, rules, *latest),)

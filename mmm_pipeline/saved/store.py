@@ -35,7 +35,7 @@ class Content(BaseModel, frozen=True):
     changes: dict[str, Any]
     typed: dict[str, str]
     run_id: str
-    gain: float
+    forecast: float
 
 
 class Scenario(Stored):

@@ -155,6 +155,7 @@ def test_by_mouse_from_the_first_page_to_a_saved_compared_downloaded_and_adopted
     expect(page.locator("#pacing")).to_contain_text(NAME)
     paced = Planning.load(folder).pacing()["pacing_summary"].iloc[0]
     assert (paced["budget"], paced["goal"]) == pytest.approx((best["plan"]["planned_spend"].sum(), 80e6))
+    assert Planning.load(folder).adopted.rules.channels[TV].lock is not None
 
 
 def test_by_keyboard_alone_with_a_cell_of_the_grid(page, url, planning):

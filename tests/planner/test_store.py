@@ -8,7 +8,13 @@ from mmm_pipeline.errors import InputError
 from mmm_pipeline.saved import Conflict, Content, Store
 
 CONTENT = Content(
-    start="2027-01-04", end="2027-01-17", calendar={"tv": [1.5, 2]}, changes={}, typed={}, run_id="r", gain=1
+    start="2027-01-04",
+    end="2027-01-17",
+    calendar={"tv": [1.5, 2]},
+    changes={},
+    typed={},
+    run_id="r",
+    forecast=1,
 )
 
 

@@ -56,7 +56,7 @@ def editor(visit: Visit) -> Response:
     seen = opened if opened and form.get("revision") == str(opened.revision) else None
     draft, saved = Draft.of(visit.desk, form, seen), None
     if draft.answer and action == "download":
-        return workbook(form.get(_NAME) or "scenario", draft.answer.workbook())
+        return workbook(form.get(_NAME) or "scenario", draft.answer.workbook(frontier=False))
     if action in ("save", "save as new") and (saved := _save(visit, draft, as_new=action != "save")):
         form |= {_NAME: saved.name, "id": saved.id, "revision": str(saved.revision)}
     return _page(visit, draft, form, saved or seen, just_saved=saved is not None)
@@ -84,16 +84,19 @@ def _page(
     desk, answer, months = visit.desk, draft.answer, draft.months
     priced = answer and Run(answer.tables, desk.units)
     rows = list(_rows(desk, draft))
-    shown = {f"{month}:{row.name}" for row in rows for month in months}
+    paid = desk.planning.panel.paid
+    out_of_sight = {
+        name: text
+        for name, text in draft.fields.items()
+        if text and is_cell(name) and name[:7] not in months and name[8:] in paid
+    }
     weeks = {} if draft.current is None else draft.current.months.groupby("month")["weeks"].first()
     return visit.page(
         "editor",
         422 if draft.problems else 200,
         fields=draft.fields | {key: form.get(key, "") for key in (_NAME, "id", "revision")},
         problems=dict(draft.problems),
-        out_of_sight={
-            name: text for name, text in draft.fields.items() if is_cell(name) and name not in shown
-        },
+        out_of_sight=out_of_sight,
         optimised=draft.optimised,
         advised=draft.optimised and not draft.as_saved,
         has_limits=any(name.startswith(("floor:", "cap:", "price:", "max_move")) for name in draft.edits),
@@ -172,7 +175,7 @@ def _notes(desk: Desk, draft: Draft, opened: Scenario | None) -> Iterator[str]:
         if summary["verdict"] != "move" or summary["move_share"] < 1 or ", if " in sure.figure:
             yield f"{sure.figure}. {sure.detail}"
     if "prices" in draft.changes and draft.current:
-        usual = desk.units.outcome(draft.current.summary["current_forecast"])
+        usual = desk.units.in_full(draft.current.summary["current_forecast"], money=not desk.units.counts)
         yield f"The current plan is bought at your prices too. Without them, its forecast is {usual}."
     yield from (check.detail for check in answer.checks if check.status != "pass")
 

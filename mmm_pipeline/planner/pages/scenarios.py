@@ -1,5 +1,6 @@
 """The saved scenarios: their list, a comparison, and what can be done with one."""
 
+from contextlib import suppress
 from typing import NamedTuple
 
 import pandas as pd
@@ -12,6 +13,7 @@ from ...report.summary import Row
 from ...report.wording import chance
 from ...saved import Scenario, why_not_priced
 from ..answers import comparison, share_current_plan
+from ..form import OPTIMISED
 from ..visit import Visit, workbook
 
 MOST_COMPARED = 6
@@ -64,12 +66,18 @@ def compare(visit: Visit) -> Response:
 
 def download(visit: Visit) -> Response:
     scenario = visit.scenario()
-    return workbook(scenario.name, visit.desk.priced(scenario).workbook())
+    return workbook(scenario.name, visit.desk.priced(scenario).workbook(frontier=False))
 
 
 def adopt(visit: Visit) -> Response:
     scenario = visit.store.unchanged(visit.scenario().id, visit.revision)
-    visit.desk.priced(scenario).adopt(scenario.name)
+    answer, planning = visit.desk.priced(scenario), visit.desk.planning
+    # A calendar alone has no limits. Worked out again, the same plan hands its own to the weekly replans.
+    with suppress(InputError):
+        work_out = planning.optimise if scenario.content.typed.get(OPTIMISED) else planning.price
+        if (afresh := work_out(**scenario.content.changes)).calendar == scenario.content.calendar:
+            answer = afresh
+    answer.adopt(scenario.name)
     return visit.redirect("#pacing")
 
 

@@ -126,8 +126,9 @@ def saved_scenarios(run: Run) -> Iterator[Block]:
     columns = [
         words("Scenario", "scenario"),
         figures("Spend", "planned_spend", units.money),
+        figures("Forecast", "planned_forecast", units.outcome),
+        figures("When saved", "forecast_when_saved", units.outcome),
         intervals(f"Change in {units.outcome_name}", "gain", units.outcome_change),
-        figures("When saved", "gain_when_saved", units.outcome_change),
         figures("Change in profit", "profit_gain", units.money, signed=True),
         figures("Chance of its goal", "goal_chance", chance),
         words("Note", "note"),
