@@ -39,6 +39,8 @@ def test_saved_scenarios_are_priced_by_the_next_run_and_the_pages_follow_it(comp
 
     row = held.run.table("saved_scenarios").set_index("scenario").loc["Lean"]
     now = Planning.load(company.folder).price(lean.content.calendar, **lean.content.changes).summary
-    assert row["planned_spend"] == pytest.approx(sum(sum(weeks[2:]) for weeks in lean.content.calendar.values()))
+    assert row["planned_spend"] == pytest.approx(
+        sum(sum(weeks[2:]) for weeks in lean.content.calendar.values())
+    )
     assert (row["gain"], row["planned_forecast"]) == pytest.approx((now["gain"], now["planned_forecast"]))
     assert row["forecast_when_saved"] == lean.content.forecast != row["planned_forecast"]

@@ -10,7 +10,7 @@ from .model import predictive, priors
 from .next_test import next_test
 from .operations import changes, checks, track_record
 from .periods import looking_back
-from .returns import decomposition, geos, ranking, returns
+from .returns import decomposition, effects_over_time, geos, ranking, returns
 
 type Section = Callable[[Run], Iterator[Block]]
 
@@ -27,6 +27,7 @@ FOR_THE_ANALYST: dict[str, Section] = {
     "The plan in full": plan,
     "Response curves": curves,
     "Decomposition": decomposition,
+    "Effects over time": effects_over_time,
     "Ranking": ranking,
     "ROAS by geo": geos,
     "Experiments": experiments,

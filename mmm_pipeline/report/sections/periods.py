@@ -16,6 +16,7 @@ _PART_NAMES = {
     "season": "Season",
     "noise": "Unexplained",
     "overlap": "Overlap",
+    "calendar": "Number of weeks",
 }
 
 

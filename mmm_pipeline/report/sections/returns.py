@@ -1,6 +1,7 @@
 """What each channel returned."""
 
 from collections.abc import Iterator
+from functools import partial
 from statistics import NormalDist
 
 import numpy as np
@@ -22,9 +23,9 @@ from ..blocks import (
     table,
     words,
 )
-from ..charts import BLUE, GREY, Mark, Series, Style, curve_chart, interval_chart
+from ..charts import BLUE, GREY, Mark, Series, Style, curve_chart, interval_chart, legend_of, panel_charts
 from ..svg import INK
-from ..wording import ABSENT, listed, percent
+from ..wording import ABSENT, listed, number, percent
 
 _RANKS_SHOWN = 9
 
@@ -117,6 +118,27 @@ def decomposition(run: Run) -> Iterator[Block]:
         ]
         notes.append(table(totals, columns))
     yield Beside([Figure(chart, "decomposition")], notes)
+    if (controls := run.get("control_effects")) is not None:
+        columns = [
+            words("Control", "control"),
+            intervals(
+                f"Change in {units.outcome_name} for one unit more", "effect", partial(percent, signed=True)
+            ),
+            intervals("Elasticity", "elasticity", number),
+        ]
+        yield table(controls, columns)
+
+
+def effects_over_time(run: Run) -> Iterator[Block]:
+    if (weeks := run.get("effect_weeks")) is None:
+        return
+    style = Style(f"Effect, with its {run.units.interval} interval", BLUE, "line")
+    series = {
+        str(name): [Series(style, own["week"], own["effect"], own["effect_low"], own["effect_high"])]
+        for name, own in weeks.groupby("channel", sort=False)
+    }
+    yield Text("What the same spend would have done in each week, as a multiple of what it does today.")
+    yield Figure(legend_of([style]), panels=panel_charts(series, say_y=number))
 
 
 def ranking(run: Run) -> Iterator[Block]:
