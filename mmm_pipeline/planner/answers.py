@@ -26,6 +26,7 @@ class Comparison(NamedTuple):
     names: list[str]
     totals: list[Line]
     channels: list[Line]
+    under_way: bool
 
 
 def answer_points(priced: Run) -> list[Point]:
@@ -42,7 +43,11 @@ def answer_points(priced: Run) -> list[Point]:
     gain = _change(units, summary, f"Change in {units.outcome_name}", "gain", units.outcome_change)
     later = f" Includes {units.outcome_change(summary['gain_after'])} after the last week."
     points = [
-        Point("Spend", units.money(summary["planned_spend"]), against),
+        Point(
+            "Spend" + " to come" * bool(summary["weeks_passed"]),
+            units.money(summary["planned_spend"]),
+            against,
+        ),
         Point(
             f"{units.outcome_title} forecast",
             units.outcome(forecast["outcome"]),
@@ -70,7 +75,12 @@ def comparison(plans: Mapping[str, Run]) -> Comparison:
     totals = [line for line in every if any(cell.figure not in ("", ABSENT) for cell in line.cells)]
     spends = [priced.tables["plan"].set_index("channel")[f"{plan}_spend"] for _, priced, plan in columns]
     channels = [Line(name, [Cell(units.in_full(each[name])) for each in spends]) for name in spends[0].index]
-    return Comparison([name for name, *_ in columns], totals, channels)
+    return Comparison(
+        [name for name, *_ in columns],
+        totals,
+        channels,
+        any(_summary(each)["weeks_passed"] for each in plans.values()),
+    )
 
 
 def share_current_plan(plans: list[Run]) -> bool:
@@ -91,6 +101,7 @@ def _totals(priced: Run, plan: str) -> Iterator[tuple[str, Cell]]:
 
     yield "Dates", Cell(day(forecast["start"]), f"to {day(forecast['end'])}")
     yield "Spend", Cell(units.in_full(forecast["spend"]))
+    yield "of which already spent", Cell(units.in_full(summary["spent"]) if summary["weeks_passed"] else "")
     yield f"{units.outcome_title} forecast", with_range(forecast, "outcome")
     yield "Profit after media", with_range(forecast, "profit", money=True)
     if plan == "planned":

@@ -10,10 +10,11 @@ import pandas as pd
 from ..results import Check
 from .charts import BLUE, GREY, ORANGE, Mark, Style
 from .summary import Point, Row
-from .svg import Chart
-from .wording import ABSENT, Units, text
+from .svg import Chart, side_by_side
+from .wording import ABSENT, Units, any_long, text
 
 MAX_ROWS = 400
+ROWS_AT_A_GLANCE = 12
 _COLUMNS_ON_PAPER = 9
 
 CALIBRATED = Style("Calibrated model", BLUE, "dot")
@@ -36,12 +37,16 @@ class Text:
 
 @dataclass(frozen=True)
 class Figure:
-    """A `key` names a plot that Dagster and MLflow show too. With `panels`, `chart` is their legend."""
+    """A `key` names a plot that Dagster and MLflow show too. With `panels`, `chart` is their legend.
+
+    With `parts`, a page shows those in place of the chart, which is too tall for paper.
+    """
 
     kind: ClassVar[str] = "figure"
     chart: Chart
     key: str = ""
     panels: Sequence[Chart] = ()
+    parts: Sequence[Chart] = ()
 
 
 @dataclass(frozen=True)
@@ -54,6 +59,12 @@ class Table:
     left_out: int = 0
     fold: str = ""
     shades: Sequence[Sequence[float]] = ()
+
+    @property
+    def stacked(self) -> bool:
+        """Whether each row's name stands above its figures, where it would else wrap many times beside them."""
+        figures = [column.numeric for column in self.columns]
+        return sum(figures) > 2 and not figures[0] and any_long(row[0] for row in self.cells)
 
 
 @dataclass(frozen=True)
@@ -134,6 +145,15 @@ def crossed(title: str, said: pd.DataFrame, shades: pd.DataFrame | None = None) 
         yield Table(columns, [list(row) for row in own.itertuples()], len(said) - len(own), shades=tints)
 
 
+def beside_notes(parts: Sequence[Chart], notes: Sequence[Block], key: str) -> Iterator[Block]:
+    """A chart beside its notes, or under them if it comes in several parts."""
+    if len(parts) == 1:
+        yield Beside([Figure(parts[0], key)], notes)
+    else:
+        yield from notes
+        yield Figure(side_by_side(key, parts, columns=2), key, parts=parts)
+
+
 def figures_in(blocks: Iterable[Block]) -> Iterator[Figure]:
     for block in blocks:
         if isinstance(block, Beside):
@@ -155,4 +175,6 @@ def intervals(title: str, key: str, say: Callable[[float], str]) -> Column:
 
 
 def _with_interval(say: Callable[[float], str], value: float, low: float, high: float) -> str:
-    return say(value) if pd.isna(value) or low == high else f"{say(value)} ({say(low)} to {say(high)})"
+    return (
+        say(value) if pd.isna(value) or say(low) == say(high) else f"{say(value)} ({say(low)} to {say(high)})"
+    )

@@ -7,6 +7,7 @@ import re
 import textwrap
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import batched
 from math import ceil
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -30,7 +31,8 @@ BLUE, ORANGE, GREY = "#0072b2", "#d55e00", "#7d8791"
 WIDTH = 480
 _PANEL = (320, 160)
 _CHARACTER, _LINE = 7.6, 17  # pixels, for a wide font
-_LONGEST_SIDE_LABEL = 14
+_LONGEST_SIDE_LABEL = 16
+_MOST_ROWS = 14
 _WIDE_RANGE = 15  # from the smallest value to the largest, past which a scale turns logarithmic
 _LOOKS: dict[Marker, dict[str, Any]] = {
     "dot": {"marker": "o", "linestyle": ""},
@@ -84,8 +86,8 @@ def interval_chart(
     line: tuple[str, float] | None = None,
     may_be_log: bool = False,
 ) -> Chart:
-    """Each row's marks, one below another, on a shared scale. A long name stands whole above its row."""
-    marks = [mark for mark in marks if mark.row in rows and not np.isnan(mark.value)]
+    """Each row's marks, one below another, on a scale that holds all marks. A long name stands above its row."""
+    marks = [mark for mark in marks if not np.isnan(mark.value)]
     longest = max(map(len, rows), default=0)
     above = longest > _LONGEST_SIDE_LABEL
     labels = [_wrapped(row, WIDTH - 30) if above else [printable(row)] for row in rows]
@@ -123,6 +125,15 @@ def interval_chart(
         if not log:
             axes.axvline(0, color=MUTED, linewidth=0.8, clip_on=False)
         return as_chart(figure, title, tips)
+
+
+def interval_charts(title: str, rows: Sequence[str], marks: Sequence[Mark], **options: Any) -> list[Chart]:
+    """As `interval_chart`, in as many parts on one scale as it takes to fit paper."""
+    marks, size = (
+        [mark for mark in marks if mark.row in rows],
+        ceil(len(rows) / ceil(len(rows) / _MOST_ROWS or 1)),
+    )
+    return [interval_chart(title, part, marks, **options) for part in list(batched(rows, size or 1)) or [()]]
 
 
 def curve_chart(

@@ -17,7 +17,7 @@ from .blocks import Block, Run, figures_in
 from .first_screen import first_screen
 from .sections import FOR_EVERYONE, FOR_THE_ANALYST, Section
 from .svg import side_by_side
-from .wording import Units, counted, day
+from .wording import Units, any_long, counted, day
 
 _HELD = re.compile(r"<strong>This run was held\..*?</strong>")
 _SIGNED_MONEY = re.compile(r"([+\u2212][^\d ]{1,4}\d[\d.,]*[kMBT]?)")
@@ -40,6 +40,7 @@ def templates() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters["unbroken"] = _unbroken
+    environment.globals["any_long"] = any_long
     return environment
 
 
@@ -73,7 +74,7 @@ def write_report(
     )
     path.write_text(page, encoding="utf-8")
     return {
-        each.key: str((side_by_side(each.key, each.chart, each.panels) if each.panels else each.chart).svg)
+        each.key: str((side_by_side(each.key, each.panels, 3, each.chart) if each.panels else each.chart).svg)
         for section in (*shown, *folded)
         for each in figures_in(section.blocks)
         if each.key
@@ -91,7 +92,7 @@ def drawn(run: Run, sections: Mapping[str, Section]) -> list[Drawn]:
 
 def as_released(page: str, by: str, on: date, reason: str) -> str:
     """Return a held run's page with its warning replaced by who released it and why."""
-    note = Markup("<strong>Released by {} on {}: {}</strong> These checks had held it:").format(
+    note = Markup("<strong>Released by {} on {}: {}</strong><br>These checks had held it:").format(
         by, day(pd.Timestamp(on)), reason
     )
     return _HELD.sub(lambda _: str(note), page, count=1)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from .support import Support
-from .wording import Units, briefly, chance, number, percent
+from .wording import Units, briefly, chance, listed, number, percent
 
 _LARGE_SHARE = 0.2  # of all the money that a plan moves
 
@@ -100,7 +100,7 @@ def certainty_point(summary: Row, plan: pd.DataFrame, support: Mapping[str, Supp
     shares = _shares_by_support(plan, support) if support else {}
     doubtful = {each: share for each, share in shares.items() if each.condition}
     if sum(doubtful.values()) >= _LARGE_SHARE:
-        figure += f", if {' and '.join(dict.fromkeys(each.condition for each in doubtful))}"
+        figure += f", if you trust {listed(dict.fromkeys(each.condition for each in doubtful))}"
     return Point(title, figure, detail)
 
 

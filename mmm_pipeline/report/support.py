@@ -16,7 +16,7 @@ _WEAK_WEIGHT = 0.25
 
 
 class Support(NamedTuple):
-    """`condition` is what must hold for the model's own certainty to mean anything, where that is in doubt."""
+    """`condition` is what a reader must trust for the model's own certainty to mean anything."""
 
     label: str
     meaning: str
@@ -28,7 +28,7 @@ OLD_TEST = Support("an old test", "An experiment measured it, but long ago.")
 DISPUTED = Support(
     "a disputed test",
     "Its experiment conflicts with the other evidence, so one of them is wrong.",
-    "the disputed test is right",
+    "the disputed test",
 )
 WEAK_TEST = Support("history and a weak test", "Its experiment was too imprecise to count for much.")
 HISTORY = Support("history alone", "No experiment has checked it, and history can mistake demand for media.")
@@ -36,16 +36,14 @@ HISTORY_AND_PRIOR = Support(
     "history and your prior", "No experiment has checked it. The range in mmm.yaml steers the estimate."
 )
 OWN_PRIOR = Support(
-    "your prior", "The range that you set in mmm.yaml counts for more than the data.", "your priors are right"
+    "your prior", "The range that you set in mmm.yaml counts for more than the data.", "your priors"
 )
 DEFAULT_PRIOR = Support(
     "a default prior",
     "The data say almost nothing of it, so it is an assumption.",
-    "the default priors are right",
+    "the default priors",
 )
-UNMEASURED = Support(
-    "no evidence", "It has run too little to show an effect.", "the default priors are right"
-)
+UNMEASURED = Support("no evidence", "It has run too little to show an effect.", "the default priors")
 
 
 def supports(tables: Mapping[str, pd.DataFrame], settings: Settings) -> dict[str, Support]:

@@ -80,14 +80,15 @@ def as_chart(figure: "Figure", title: str, tips: Mapping[str, str] | None = None
     return _framed(list(drawn), title, *figure.bbox.size)
 
 
-def side_by_side(title: str, legend: Chart, panels: Sequence[Chart], columns: int = 3) -> Chart:
-    """Small charts of one size as one picture, under their legend."""
-    width, height = panels[0].width, panels[0].height
-    corners = [(i % columns * width, legend.height + i // columns * height) for i in range(len(panels))]
-    parts = [ElementTree.fromstring(chart.svg) for chart in (legend, *panels)]
-    for part, (x, y) in zip(parts[1:], corners, strict=True):
+def side_by_side(title: str, charts: Sequence[Chart], columns: int, legend: Chart | None = None) -> Chart:
+    """Charts of one width as one picture, under their legend if they share one."""
+    width, height, top = charts[0].width, max(each.height for each in charts), legend.height if legend else 0
+    corners = [(i % columns * width, top + i // columns * height) for i in range(len(charts))]
+    parts = [ElementTree.fromstring(chart.svg) for chart in charts]
+    for part, (x, y) in zip(parts, corners, strict=True):
         part.attrib |= {"x": f"{x:g}", "y": f"{y:g}"}
-    return _framed(parts, title, columns * width, corners[-1][1] + height)
+    above = [ElementTree.fromstring(legend.svg)] if legend else []
+    return _framed(above + parts, title, columns * width, corners[-1][1] + height)
 
 
 def printable(text: str) -> str:

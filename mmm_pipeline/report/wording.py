@@ -12,6 +12,7 @@ import pandas as pd
 from ..config import Settings
 
 ABSENT = "–"
+_LONGEST_NAME = 32
 _LONGEST_LIST = 44
 _SIGNS = {"USD": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "INR": "₹"}
 _SUFFIXES = ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k"))
@@ -71,6 +72,10 @@ def listed(names: Iterable[str], most: int = 3) -> str:
     if len(names) > most + 1:
         names = [*names[:most], f"{len(names) - most} others"]
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def any_long(names: Iterable[str]) -> bool:
+    return any(len(name) > _LONGEST_NAME for name in names)
 
 
 def briefly(names: Iterable[str], noun: str = "channel", most: int = 2) -> str:

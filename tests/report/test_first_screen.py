@@ -51,13 +51,13 @@ def with_test_of_b(tables, **test):
     ("test", "narrowing", "prior", "rests_on", "condition"),
     [
         (None, 0.5, None, "history alone", None),
-        (None, 0.02, None, "a default prior", "if the default priors are right"),
-        (None, 0.02, "90% between 15 and 17", "your prior", "if your priors are right"),
+        (None, 0.02, None, "a default prior", "if you trust the default priors"),
+        (None, 0.02, "90% between 15 and 17", "your prior", "if you trust your priors"),
         (None, 0.6, "90% between 1 and 50", "history and your prior", None),
         ({}, 0.8, None, "a test", None),
-        ({}, 0.02, "90% between 15 and 17", "your prior", "if your priors are right"),
+        ({}, 0.02, "90% between 15 and 17", "your prior", "if you trust your priors"),
         ({"weight": 0.05}, 0.5, None, "history and a weak test", None),
-        ({"conflict": True}, 0.8, None, "a disputed test", "if the disputed test is right"),
+        ({"conflict": True}, 0.8, None, "a disputed test", "if you trust the disputed test"),
     ],
 )
 def test_a_move_says_what_it_rests_on_and_certainty_says_what_it_assumes(

@@ -100,11 +100,11 @@ def test_a_channel_has_one_contribution_on_the_page(page, run, tables):
 
 
 def test_long_names_that_differ_in_the_middle_stay_apart_on_a_phone_and_on_paper(show, run):
-    names = [f"Paid social, prospecting, audience {i:02}, North America, always on" for i in range(12)]
+    names = [f"Paid social, prospecting, audience {i:02}, North America, always on" for i in range(15)]
     panel = panel_of(
         {name: 1e4 * (i + 1) for i, name in enumerate(names)}, outcome=1e6, geos=tuple("abcdefghijk")
     )
-    fit = fit_of(panel, [1.5**i for i in range(12)], spread=0.2, draws=50)
+    fit = fit_of(panel, [1.5**i for i in range(15)], spread=0.2, draws=50)
     roas = roas_table([fit], 0.9).assign(model="calibrated")
     roas["total_roas"] = roas["roas"].mask(roas["channel"] == names[0], 77.7)
     by_geo = geo_roas_table([fit], 0.9).assign(model="calibrated")
@@ -112,7 +112,7 @@ def test_long_names_that_differ_in_the_middle_stay_apart_on_a_phone_and_on_paper
     page = show({**tables, "roas": roas, "geo_roas": by_geo}, currency="CHF")
     unfold(page)
     assert page.locator(".moves tbody tr").count() == 8
-    assert page.locator("#returns tr", has_text="77.7").inner_text().startswith(names[0])
+    assert "77.7" in page.locator(f"#returns tr:has-text('{names[0]}') + tr").inner_text()
     for chart in ("#returns", "#curves .panels"):
         words = " ".join(page.locator(f"{chart} svg text").all_text_contents())
         assert all(name in words for name in names)

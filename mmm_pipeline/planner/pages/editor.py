@@ -21,6 +21,7 @@ from ..typed import rounded
 from ..visit import Visit, workbook
 
 _NAME = "name"
+_RANGE = "plan_range"
 _TIMINGS = {
     "keep": "Keep the current timing",
     "month": "Choose the months too",
@@ -108,6 +109,11 @@ def _page(
         timings=_TIMINGS,
         points=answer_points(priced) if priced else [],
         notes=list(_notes(desk, draft, opened)),
+        beyond=" ".join(
+            check.detail
+            for check in (answer.checks if answer else ())
+            if check.status != "pass" and check.check == _RANGE
+        ),
         chart=[Figure(forecast_chart(priced, "This scenario"))] if priced else [],
         comparison=priced and comparison({"This scenario": priced}),
         assumptions=list(assumptions(priced)) if priced else [],
@@ -177,7 +183,7 @@ def _notes(desk: Desk, draft: Draft, opened: Scenario | None) -> Iterator[str]:
     if "prices" in draft.changes and draft.current:
         usual = desk.units.in_full(draft.current.summary["current_forecast"], money=not desk.units.counts)
         yield f"The current plan is bought at your prices too. Without them, its forecast is {usual}."
-    yield from (check.detail for check in answer.checks if check.status != "pass")
+    yield from (check.detail for check in answer.checks if check.status != "pass" and check.check != _RANGE)
 
 
 def _objectives(desk: Desk) -> dict[str, str]:

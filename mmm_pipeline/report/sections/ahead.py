@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from ..blocks import (
+    ROWS_AT_A_GLANCE,
     Beside,
     Block,
     Figure,
@@ -24,7 +25,6 @@ from ..svg import INK, Chart
 from ..wording import chance, counted, day, period_name
 
 _ACTUAL = Style("Actual", INK, "dot")
-_CHANNELS_SHOWN = 30
 
 
 def forecast(run: Run) -> Iterator[Block]:
@@ -76,7 +76,7 @@ def calendar(run: Run) -> Iterator[Block]:
         months.pivot(index="channel", columns="month", values=key)
         for key in ("planned_spend", "change", "current_spend")
     )
-    order = planned.sum(axis=1).sort_values(ascending=False).index[:_CHANNELS_SHOWN]
+    order = planned.sum(axis=1).sort_values(ascending=False).index
     weeks = months.groupby("month")["weeks"].first()
     said = pd.concat([planned.loc[order], planned.sum().to_frame("All channels").T]).map(money)
     shades = (change / current.where(current > 0, planned)).loc[order].clip(-0.5, 0.5)
@@ -113,7 +113,9 @@ def pacing(run: Run) -> Iterator[Block]:
         figures("Advised for the rest", "replanned_left", units.money),
     ]
     chart = curve_chart(f"Weekly {units.outcome_name}", series, say_y=units.outcome)
-    yield Beside([Figure(chart, "pacing")], [table(run.tables["pacing_channels"], columns)])
+    channels = run.tables["pacing_channels"]
+    by_channel = table(channels, columns, "By channel" * (len(channels) > ROWS_AT_A_GLANCE))
+    yield Beside([Figure(chart, "pacing")], [by_channel])
 
 
 def saved_scenarios(run: Run) -> Iterator[Block]:

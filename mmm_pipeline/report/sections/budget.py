@@ -5,7 +5,20 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from ..blocks import Beside, Block, Column, Figure, Run, Text, figures, intervals, rows_of, table, words
+from ..blocks import (
+    Beside,
+    Block,
+    Column,
+    Figure,
+    Run,
+    Text,
+    beside_notes,
+    figures,
+    intervals,
+    rows_of,
+    table,
+    words,
+)
 from ..charts import (
     BLUE,
     GREY,
@@ -14,7 +27,7 @@ from ..charts import (
     Series,
     Style,
     curve_chart,
-    interval_chart,
+    interval_charts,
     legend_of,
     panel_charts,
 )
@@ -56,7 +69,7 @@ def plan(run: Run) -> Iterator[Block]:
         notes.append(Text(f"These limits on sums also hold the plan: {summary['binding_limits']}."))
     if "naive_cost" in summary:
         notes.append(Text(_naive_cost(summary, channels, units), "What a usual MMM would advise"))
-    yield Beside([Figure(_marginal_chart(run, channels), "plan")], notes)
+    yield from beside_notes(_marginal_charts(run, channels), notes, "plan")
     if (by_geo := run.get("plan_geos")) is not None:
         columns = [words("Geo", "geo"), words("Channel", "channel"), *_spend_columns(units)]
         columns.append(figures("Change", "change", units.money, signed=True))
@@ -139,11 +152,11 @@ def _advice(scenario: Row) -> str:
     return str(scenario["verdict"]) + missed * (not scenario["target_met"])
 
 
-def _marginal_chart(run: Run, channels: pd.DataFrame) -> Chart:
+def _marginal_charts(run: Run, channels: pd.DataFrame) -> list[Chart]:
     units, measured = run.units, channels[channels["evidence"] != "unmeasured"]
     marks: list[Mark] = run.return_marks(measured, "marginal_roas_before", _CURRENT._replace(colour=GREY))
     marks += run.return_marks(measured, "marginal_roas_after", _PLANNED._replace(colour=BLUE))
-    return interval_chart(
+    return interval_charts(
         f"Marginal {units.return_name}, with {units.interval} intervals",
         measured["channel"].tolist(),
         marks,

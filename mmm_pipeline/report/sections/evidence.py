@@ -8,12 +8,12 @@ from ..blocks import (
     CALIBRATED,
     EXPERIMENT,
     NAIVE,
-    Beside,
     Block,
     Column,
     Figure,
     Run,
     Text,
+    beside_notes,
     crossed,
     figures,
     intervals,
@@ -21,7 +21,7 @@ from ..blocks import (
     table,
     words,
 )
-from ..charts import BLUE, Mark, Series, Style, interval_chart, legend_of, panel_charts
+from ..charts import BLUE, Mark, Series, Style, interval_charts, legend_of, panel_charts
 from ..summary import Row
 from ..wording import ABSENT, chance, counted, day, number, percent, yes_no
 
@@ -101,14 +101,16 @@ def causal(run: Run) -> Iterator[Block]:
     )
     marks = [mark for row in rows_of(audit) for mark in _held_out_marks(row)]
     title = "Predicted minus measured, in standard errors of the experiment"
-    yield Beside([Figure(interval_chart(title, audit["id"].tolist(), marks), "held_out_experiments")], [note])
+    yield from beside_notes(
+        interval_charts(title, audit["id"].tolist(), marks), [note], "held_out_experiments"
+    )
     columns = [*NAMING, RESULT, intervals("Predicted without it", "predicted_without", number)]
     yield table(audit, [*columns, words("Conflict", "conflict", yes_no)], "The figures")
 
 
 def sensitivity(run: Run) -> Iterator[Block]:
     units, name = run.units, run.units.return_name
-    if (scaled := run.get("sensitivity")) is not None:
+    if (scaled := run.get("sensitivity")) is not None and run.get("anchor_audit") is not None:
         yield Text(
             f"Each channel's {name} and planned spend, had the experiments' errors been smaller or larger "
             "than stated.",

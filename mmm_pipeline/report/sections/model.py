@@ -4,8 +4,21 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from ..blocks import CALIBRATED, NAIVE, Beside, Block, Figure, Run, Text, figures, intervals, table, words
-from ..charts import BLUE, Series, Style, curve_chart, interval_chart
+from ..blocks import (
+    CALIBRATED,
+    NAIVE,
+    Beside,
+    Block,
+    Figure,
+    Run,
+    Text,
+    beside_notes,
+    figures,
+    intervals,
+    table,
+    words,
+)
+from ..charts import BLUE, Series, Style, curve_chart, interval_charts
 from ..svg import INK, Chart
 from ..wording import day, number, percent, yes_no
 
@@ -62,10 +75,10 @@ def priors(run: Run) -> Iterator[Block]:
         marks = run.return_marks(roas, "prior", NAIVE._replace(name="Prior"))
         marks += run.return_marks(roas, "posterior", CALIBRATED._replace(name="Posterior"))
         title = f"{units.return_name}, with {units.interval} intervals"
-        chart = interval_chart(
+        charts = interval_charts(
             title, roas["channel"].tolist(), marks, say=units.shown_number, may_be_log=True
         )
-        yield Beside([Figure(chart, "prior_posterior")], [note])
+        yield from beside_notes(charts, [note], "prior_posterior")
         columns = [
             words("Channel", "channel"),
             words("Parameter", "parameter"),

@@ -1,11 +1,26 @@
 """Looking back: returns by period, and what changed on the year before."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from ..blocks import Beside, Block, Figure, Run, Text, crossed, figures, intervals, rows_of, table, words
+from ..blocks import (
+    ROWS_AT_A_GLANCE,
+    Beside,
+    Block,
+    Figure,
+    Run,
+    Table,
+    Text,
+    crossed,
+    figures,
+    intervals,
+    rows_of,
+    table,
+    words,
+)
 from ..charts import BLUE, Mark, Style, interval_chart
 from ..wording import counted, period_name
 
@@ -25,7 +40,13 @@ def looking_back(run: Run) -> Iterator[Block]:
     changes = run.get("due_to")
     explained = [] if changes is None else whole_periods(run, "quarter", among=changes["period"])
     returns = list(returns_by_period(run, "quarter", _QUARTERS_SHOWN))
-    if explained:
+    if any(
+        isinstance(each, Table) and (each.stacked or len(each.cells) > ROWS_AT_A_GLANCE) for each in returns
+    ):
+        fold = f"{run.units.return_name} by quarter"
+        returns = [replace(each, fold=fold) for each in returns if isinstance(each, Table)]
+        yield from [*(due_to_chart(run, explained[-1]) if explained else ()), *returns]
+    elif explained:
         summary, chart = due_to_chart(run, explained[-1])
         yield Beside([summary, chart], returns)
     else:
@@ -85,7 +106,7 @@ def due_to_chart(run: Run, period: str) -> tuple[Text, Figure]:
     total = parts["change"].sum()
     summary = Text(
         f"In {period_name(period)}, {units.outcome_name} {'rose' if total > 0 else 'fell'} by "
-        f"{units.outcome(abs(total))} on the same weeks a year before. The parts add up to that."
+        f"{units.outcome(abs(total))} on a year before. The parts add up to that."
     )
     title = f"What changed {units.outcome_name} in {period_name(period)}"
     chart = interval_chart(title, [mark.row for mark in marks], marks, say=units.outcome_change)

@@ -16,6 +16,7 @@ from ..blocks import (
     Figure,
     Run,
     Text,
+    beside_notes,
     crossed,
     figures,
     intervals,
@@ -23,7 +24,7 @@ from ..blocks import (
     table,
     words,
 )
-from ..charts import BLUE, GREY, Mark, Series, Style, curve_chart, interval_chart, legend_of, panel_charts
+from ..charts import BLUE, GREY, Mark, Series, Style, curve_chart, interval_charts, legend_of, panel_charts
 from ..svg import INK
 from ..wording import ABSENT, listed, number, percent
 
@@ -59,7 +60,7 @@ def returns(run: Run) -> Iterator[Block]:
         )
     if unmeasured := calibrated.loc[~calibrated["measured"], "channel"].tolist():
         notes.append(Text(f"Unmeasured, having run too little to show an effect: {listed(unmeasured, 30)}."))
-    chart = interval_chart(
+    charts = interval_charts(
         f"{name}, with {units.interval} intervals",
         paid["channel"].tolist(),
         marks + tested,
@@ -67,11 +68,13 @@ def returns(run: Run) -> Iterator[Block]:
         line=("Break-even", units.break_even) if units.break_even else None,
         may_be_log=True,
     )
-    yield Beside([Figure(chart, "roas")], notes)
+    yield from beside_notes(charts, notes, "roas")
     shown = calibrated[calibrated["measured"]]
     driven = shown.get("total_roas", shown["roas"]).sub(shown["roas"]).abs() > 5e-3 * shown["roas"]
     if driven.any():
-        yield Text(f"Some channels create demand for others. Total {name} counts that too, where it differs.")
+        yield Text(
+            f"Some channels create demand for others. Total {name} counts what they bring that way too."
+        )
     columns = [
         words("Channel", "channel"),
         figures("Spend", "spend", units.money),
@@ -106,7 +109,7 @@ def decomposition(run: Run) -> Iterator[Block]:
     # The channels are left out: `returns` gives each its one contribution.
     notes: list[Block] = [
         Text(
-            f"Averaged over its doubt, the calibrated model credits media with "
+            f"The calibrated model credits media with "
             f"{percent(media.sum() / own['value'].sum())} of {units.outcome_name}. The rest would have come without it."
         )
     ]
@@ -114,7 +117,7 @@ def decomposition(run: Run) -> Iterator[Block]:
         totals = drivers.groupby("part", as_index=False)["value"].sum().sort_values("value", ascending=False)
         columns = [
             words("Control, holiday or event", "part"),
-            figures("Mean effect", "value", units.outcome, signed=True),
+            figures("Effect", "value", units.outcome, signed=True),
         ]
         notes.append(table(totals, columns))
     yield Beside([Figure(chart, "decomposition")], notes)
@@ -126,7 +129,8 @@ def decomposition(run: Run) -> Iterator[Block]:
             ),
             intervals("Elasticity", "elasticity", number),
         ]
-        yield table(controls, columns)
+        # A whole unit of a price index would be a leap that the model has never seen.
+        yield table(controls.assign(effect=controls["effect"].where(controls["elasticity"].isna())), columns)
 
 
 def effects_over_time(run: Run) -> Iterator[Block]:
