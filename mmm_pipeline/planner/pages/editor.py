@@ -118,6 +118,7 @@ def _page(
         comparison=priced and comparison({"This scenario": priced}),
         assumptions=list(assumptions(priced)) if priced else [],
         address=visit.base + _address(draft, form, opened),
+        saved_name=opened and opened.name,
         just_saved=just_saved,
     )
 

@@ -42,9 +42,9 @@ function show(page) {
   document.getElementById("offline").hidden = true;
 
   // Other dates bring other months. If more has been typed since, the next answer brings them.
-  const [grid, freshGrid] = [document, page].map((each) => each.getElementById("grid"));
-  if (grid.dataset.shape !== freshGrid.dataset.shape && timer === null && !waiting.length) {
-    grid.replaceWith(freshGrid.cloneNode(true));
+  for (const grid of timer === null && !waiting.length ? fresh.querySelectorAll("[data-shape]:has(tbody tr)") : []) {
+    const own = document.getElementById(grid.id);
+    if (own.dataset.shape !== grid.dataset.shape) own.replaceWith(grid.cloneNode(true));
   }
   for (const part of fresh.querySelectorAll("[data-live]")) {
     const own = document.getElementById(part.id);
