@@ -92,7 +92,7 @@ def mmm_plan(folder, workbook, *options):
     """The sheets of the workbook that the command writes."""
     result = CliRunner().invoke(app, ["plan", str(folder), *options, "--workbook", str(workbook)])
     assert result.exit_code == 0, result.exception
-    return pd.read_excel(workbook, sheet_name=None, engine="calamine")
+    return pd.read_excel(workbook, sheet_name=None, engine="openpyxl")
 
 
 def assert_shows(shown, sheets):
@@ -107,7 +107,7 @@ def assert_shows(shown, sheets):
 
 
 def assert_same_plan(download, sheets):
-    downloaded = pd.read_excel(io.BytesIO(download.path().read_bytes()), sheet_name=None, engine="calamine")
+    downloaded = pd.read_excel(io.BytesIO(download.path().read_bytes()), sheet_name=None, engine="openpyxl")
     for name in ("plan_weeks", "forecast", "forecast_summary"):
         pd.testing.assert_frame_equal(downloaded[name], sheets[name], rtol=1e-9, atol=1e-6)
 
@@ -202,7 +202,7 @@ def test_by_keyboard_alone_with_a_cell_of_the_grid(page, url, planning):
     assert download.value.suggested_filename == "Keyed.xlsx"
     assert_shows(
         column(page),
-        pd.read_excel(io.BytesIO(download.value.path().read_bytes()), sheet_name=None, engine="calamine"),
+        pd.read_excel(io.BytesIO(download.value.path().read_bytes()), sheet_name=None, engine="openpyxl"),
     )
 
 

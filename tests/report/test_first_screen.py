@@ -106,7 +106,7 @@ def test_moves_between_geos_are_named_with_their_part_of_the_gain():
 def test_the_workbook_of_a_held_count_opens_on_the_hold_and_has_cpa(tables):
     settings = units_of(outcome_kind="count").settings
     content = plan_workbook(settings, tables, [Check("new_weeks", "fail", "Sales doubled.")])
-    sheets = pd.read_excel(io.BytesIO(content), sheet_name=None, engine="calamine")
+    sheets = pd.read_excel(io.BytesIO(content), sheet_name=None, engine="openpyxl")
     first, plan = next(iter(sheets.values())), sheets["plan"]
     assert first.iloc[0, 0] == "This run was held" and first.iloc[1, 2] == "Sales doubled."
     assert first.iloc[2, 2].startswith("Move ")
