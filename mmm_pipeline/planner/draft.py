@@ -14,17 +14,19 @@ from ..saved import Content, Scenario
 from .desk import Desk
 from .form import OPTIMISED, Fields, Problems, Reader, edits, placed, usual_fields
 
+type Tables = Mapping[str, pd.DataFrame]
+
 # These change how a calendar is judged, and not the calendar.
 _NOT_THE_CALENDAR = ("goal", "margin")
 
 
 @dataclass(eq=False)
 class Draft:
-    """`current` is the current plan on the draft's dates, or on the usual ones where those cannot be used."""
+    """`current` has the current plan on the draft's dates, or on the usual ones where those cannot be used."""
 
     usual: Fields
     fields: Fields
-    current: WhatIf | None = None
+    current: Tables | None = None
     answer: WhatIf | None = None
     changes: dict[str, Any] = field(default_factory=dict)
     problems: Problems = field(default_factory=lambda: defaultdict(list))
@@ -59,7 +61,12 @@ class Draft:
 
     @property
     def months(self) -> list[str]:
-        return [] if self.current is None else list(self.current.months["month"].unique())
+        return [] if self.current is None else list(self.current["plan_months"]["month"].unique())
+
+    @property
+    def grid(self) -> Tables | None:
+        """What fills the grid: the answer, or the current plan while there is none."""
+        return self.answer.tables if self.answer else self.current
 
     @property
     def edits(self) -> Fields:
@@ -68,7 +75,7 @@ class Draft:
     def content(self) -> Content:
         """To be saved. Its dates are stated, since the usual ones move on each week."""
         assert self.answer is not None
-        dates = _dates(self.answer)
+        dates = _dates(self.answer.tables)
         return Content(
             start=dates["start"],
             end=dates["end"],
@@ -99,13 +106,14 @@ class Draft:
             self.refuse(error)
 
 
-def _current(desk: Desk, dates: dict[str, Any]) -> WhatIf:
-    return desk.kept(("current", *dates.values()), lambda: desk.planning.price({}, **dates))
+def _current(desk: Desk, dates: dict[str, Any]) -> Tables:
+    """Only the tables are kept, since a `WhatIf` holds large arrays for its dates."""
+    return desk.kept(("current", *dates.values()), lambda: desk.planning.price({}, **dates).tables)
 
 
-def _dates(answer: WhatIf | None) -> dict[str, str]:
+def _dates(tables: Tables | None) -> dict[str, str]:
     """Those of the whole plan, weeks that have passed included."""
     return {
-        name: "" if answer is None else f"{pd.Timestamp(answer.forecast_summary[name].iloc[0]):%Y-%m-%d}"
+        name: "" if tables is None else f"{pd.Timestamp(tables['forecast_summary'][name].iloc[0]):%Y-%m-%d}"
         for name in ("start", "end")
     }

@@ -9,7 +9,7 @@ from starlette.responses import Response
 from ...errors import InputError
 from ...report.blocks import Figure, Run, rows_of
 from ...report.sections.ahead import assumptions, forecast_chart
-from ...report.summary import certainty_point, headline
+from ...report.summary import certainty_point, headline, moves
 from ...report.support import Support
 from ...report.wording import counted, day, percent, period_name
 from ...saved import Conflict, Scenario
@@ -91,7 +91,7 @@ def _page(
         for name, text in draft.fields.items()
         if text and is_cell(name) and name[:7] not in months and name[8:] in paid
     }
-    weeks = {} if draft.current is None else draft.current.months.groupby("month")["weeks"].first()
+    weeks = {} if draft.current is None else draft.current["plan_months"].groupby("month")["weeks"].first()
     return visit.page(
         "editor",
         422 if draft.problems else 200,
@@ -139,28 +139,28 @@ def _address(draft: Draft, form: dict[str, str], opened: Scenario | None) -> str
 
 
 def _rows(desk: Desk, draft: Draft) -> Iterator[ChannelRow]:
-    if (answer := draft.answer or draft.current) is None:
+    if (tables := draft.grid) is None:
         return
-    cells = {(row["channel"], row["month"]): row["planned_spend"] for row in rows_of(answer.months)}
-    for row in rows_of(answer.plan):
-        name, moved = (
-            row["channel"],
-            abs(row["change"]) > 1e-4 * max(row["current_spend"], row["planned_spend"]),
-        )
+    cells = {(row["channel"], row["month"]): row["planned_spend"] for row in rows_of(tables["plan_months"])}
+    moved = set(moves(tables["plan"])["channel"])
+    for row in rows_of(tables["plan"]):
+        name = row["channel"]
+        change = percent(row["change_share"], signed=True) if row["current_spend"] else "new"
         yield ChannelRow(
             name,
             desk.support.get(name),
             rounded(row["current_spend"]),
             rounded(row["planned_spend"]),
-            (percent(row["change_share"], signed=True) if row["current_spend"] else "new") if moved else "",
+            change * (name in moved),
             {month: rounded(cells[name, month]) for month in draft.months},
         )
 
 
 def _totals(draft: Draft) -> ChannelRow | None:
-    if (answer := draft.answer or draft.current) is None:
+    if (tables := draft.grid) is None:
         return None
-    by_month, summary = answer.months.groupby("month")["planned_spend"].sum(), answer.summary
+    by_month = tables["plan_months"].groupby("month")["planned_spend"].sum()
+    (summary,) = rows_of(tables["plan_summary"])
     cells = {month: rounded(by_month[month]) for month in draft.months}
     return ChannelRow(
         "All channels", None, rounded(summary["current_spend"]), rounded(summary["planned_spend"]), "", cells
@@ -182,7 +182,8 @@ def _notes(desk: Desk, draft: Draft, opened: Scenario | None) -> Iterator[str]:
         if summary["verdict"] != "move" or summary["move_share"] < 1 or ", if " in sure.figure:
             yield f"{sure.figure}. {sure.detail}"
     if "prices" in draft.changes and draft.current:
-        usual = desk.units.in_full(draft.current.summary["current_forecast"], money=not desk.units.counts)
+        forecast = draft.current["plan_summary"]["current_forecast"].iloc[0]
+        usual = desk.units.in_full(forecast, money=not desk.units.counts)
         yield f"The current plan is bought at your prices too. Without them, its forecast is {usual}."
     yield from (check.detail for check in answer.checks if check.status != "pass" and check.check != _RANGE)
 
