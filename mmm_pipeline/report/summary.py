@@ -9,6 +9,7 @@ import pandas as pd
 from .support import Support
 from .wording import Units, briefly, chance, listed, number, percent
 
+_SLIVER = 0.01
 _LARGE_SHARE = 0.2  # of all the money that a plan moves
 
 type Row = dict[str, Any]
@@ -35,7 +36,7 @@ def headline(summary: Row, plan: pd.DataFrame, units: Units, geos: pd.DataFrame 
             "Change nothing: keep the current plan." if is_optimised(summary) else "This is the current plan."
         )
     moved = moves(plan)
-    up, down = (briefly(moved.loc[sign * moved["change"] > 0, "channel"]) for sign in (1, -1))
+    up, down = (briefly(_worth_naming(moved[sign * moved["change"] > 0])) for sign in (1, -1))
     extra, between_geos = summary["planned_spend"] - summary["current_spend"], moved_between_geos(geos)
     also = f", and move {units.money(between_geos)} between geos" if between_geos else ""
     if abs(extra) > 1e-6 * summary["current_spend"]:
@@ -49,6 +50,12 @@ def headline(summary: Row, plan: pd.DataFrame, units: Units, geos: pd.DataFrame 
         return f"Move {units.money(between_geos or summary['moved'])} between {across}, and keep each channel's total."
     reason = ", as the limits require" if summary["verdict"] == "keep the mix" else ""
     return f"Move {units.money(moved['change'].clip(lower=0).sum())} from {down} to {up}{also}{reason}."
+
+
+def _worth_naming(moved: pd.DataFrame) -> pd.Series:
+    """A headline does not name a sliver beside the large moves in its direction."""
+    size = moved["change"].abs()
+    return moved.loc[size >= _SLIVER * size.max(), "channel"]
 
 
 def moved_between_geos(geos: pd.DataFrame | None) -> float:

@@ -141,9 +141,8 @@ def test_by_mouse_from_the_first_page_to_a_saved_compared_downloaded_and_adopted
     page.get_by_role("button", name="Compare those ticked").click()
     expect(page.locator(".comparison thead th")).to_have_text(["Current plan", NAME])
     assert_shows(column(page), best)
-    assert {name: figure(column(page)[name]) for name in NAMES} == pytest.approx(
-        best["plan"].set_index("channel")["planned_spend"].to_dict(), abs=0.51
-    )
+    shown, spend = column(page), best["plan"].set_index("channel")["planned_spend"].to_dict()
+    assert {name: figure(shown[name]) for name in spend} == pytest.approx(spend, abs=0.51)
     assert_fits_a_phone_and_paper(page)
     with page.expect_download() as download:
         page.get_by_role("link", name="Download").click()
