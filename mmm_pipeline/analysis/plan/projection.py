@@ -111,21 +111,32 @@ class Projection:
         return np.hstack([np.tile(self._actual, (len(ahead), 1)), ahead])
 
     def along(
-        self, base: Floats, direction: Floats, steps: Floats, starts: np.ndarray | None = None
+        self,
+        base: Floats,
+        direction: Floats,
+        steps: Floats,
+        starts: np.ndarray | None = None,
+        *,
+        by_geo: bool = False,
     ) -> Floats:
-        """(point, draw, stretch, geo, channel): the outcome with `base`, plus some multiples of `direction`.
+        """(point, draw, stretch, place, channel): the outcome with `base`, plus some multiples of `direction`.
 
         `steps` broadcasts to (point, week, geo, channel), and scales the stock that `direction` leaves in each
-        week. The weeks are summed in stretches, which begin at `starts`; by default there is one.
+        week. The weeks are summed in stretches, which begin at `starts`; by default there is one, and one place.
         """
         lagged, scales = (self._lagged(base), self._lagged(direction)), steps.transpose(0, 3, 2, 1)
 
+        def sums(curve: Floats, effect: Floats) -> Floats:
+            if starts is None:
+                return np.vecdot(curve, effect)[..., None]
+            return np.add.reduceat(curve * effect, starts, axis=-1)
+
         def totals(batch: _Batch) -> Floats:
             given, added = batch.around + batch.carried(lagged[0]), batch.carried(lagged[1])
-            curves = (batch.fit.saturate(given + scale * added) for scale in scales)
-            if starts is None:
-                return np.array([np.vecdot(curve, batch.effect)[..., None] for curve in curves])
-            return np.array([np.add.reduceat(curve * batch.effect, starts, axis=-1) for curve in curves])
+            found = np.array(
+                [sums(batch.fit.saturate(given + scale * added), batch.effect) for scale in scales]
+            )
+            return found if by_geo else found.sum(axis=3, keepdims=True)
 
         return np.concatenate(self._each(totals), axis=1).transpose(0, 1, 4, 3, 2)
 

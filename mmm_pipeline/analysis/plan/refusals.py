@@ -113,8 +113,8 @@ def _budget_problems(limits: "Limits", slack: float) -> Iterator[str]:
     elif (gap := max(least - budget.high, budget.low - most)) > slack:
         yield problem_at(
             ("budget",),
-            f"the budget is {amount(budget.high)}, but the channels that are locked, capped, frozen, unmeasured or "
-            f"not running allow {'no less than' if least > budget.high else 'no more than'} "
+            f"the budget is {amount(budget.high)}, but the channels that are locked, capped, frozen, driven, "
+            f"unmeasured or not running allow {'no less than' if least > budget.high else 'no more than'} "
             f"{amount(least if least > budget.high else most)}, a gap of {amount(gap)}. Change the budget, or ease "
             "plan.channels.",
         )

@@ -52,10 +52,10 @@ class Surface:
         base, starts = layout.calendar(region.low), np.flatnonzero(np.diff(term_of_week, prepend=-1))
         direction = layout.calendar(region.high) - base
         if separable:
-            values = projection.along(base, direction, steps)
+            values = projection.along(base, direction, steps, by_geo=layout.by_geo)
         else:
-            values = projection.along(base, direction, steps[:, term_of_week], starts)
-        values = (values if layout.by_geo else values.sum(axis=3)).reshape(len(points), -1, *low.shape)
+            values = projection.along(base, direction, steps[:, term_of_week], starts, by_geo=layout.by_geo)
+        values = values.reshape(len(points), -1, *low.shape)
         coefficients = np.tensordot(values, np.linalg.inv(chebvander(points, len(points) - 1)), (0, 1))
         return cls(projection, layout, forms, low, high, coefficients)
 
