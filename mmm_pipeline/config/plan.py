@@ -245,6 +245,9 @@ class PlanSettings(Section):
         """None stands for the default. `scale_limits`, a switch of release 0.1.0, is now always on."""
         if not isinstance(values, dict):
             return values
+        if "scale_limits" in values and values.get("baseline", "") is None:
+            # A run of that release stored both, and its current plan was the latest weeks.
+            values = values | {"baseline": "latest"}
         lifted = [key for key in ("baseline", "prices", "budgets") if values.get(key) is None]
         return {key: value for key, value in values.items() if key not in ("scale_limits", *lifted)}
 

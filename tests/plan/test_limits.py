@@ -142,8 +142,9 @@ def test_each_row_of_the_frontier_is_the_what_if_at_its_budget():
         assert summary[list(row)].to_dict() == pytest.approx(row, nan_ok=True)
 
 
-def test_the_switch_of_the_first_release_is_still_read():
-    assert PlanSettings(scale_limits=True, baseline=None) == PlanSettings()
+def test_the_first_releases_settings_are_read_and_its_stored_runs_keep_their_current_plan():
+    assert PlanSettings(scale_limits=True) == PlanSettings(baseline=None) == PlanSettings()
+    assert PlanSettings(scale_limits=False, baseline=None).baseline == "latest"
 
 
 def test_spend_beyond_the_range_on_record_is_stated_and_sent_for_review():
