@@ -20,7 +20,7 @@ from .analysis.plan import (
     with_files_read,
 )
 from .analysis.plan.adoption import adopted_from, calendar_of, read_adopted, write_adopted
-from .analysis.plan.inputs import read_calendar
+from .analysis.plan.inputs import read_calendar, with_dates
 from .analysis.plan.pacing import pacing_findings
 from .config import Project, load_project
 from .config.plan import (
@@ -186,9 +186,8 @@ class Planning:
             return WhatIf(self.project, self.run_id, self._planner(scenario, changes).unoptimised())
         if isinstance(calendar, str | Path):
             sheet = changes.pop("sheet", None)
-            calendar, dates = read_calendar(self.project.folder / calendar, str(calendar), self.panel, sheet)
-            stated = changes.keys() & {"start", "end", "weeks"} or self.rules.start or self.rules.end
-            changes = changes if stated else dates | changes
+            calendar, weeks = read_calendar(self.project.folder / calendar, str(calendar), self.panel, sheet)
+            changes = with_dates(changes, weeks, self.project, self.panel)
         return WhatIf(self.project, self.run_id, self._planner(scenario, changes).priced(_amounts(calendar)))
 
     def read_calendar(self, path: Path, name: str, sheet: str | None = None) -> dict[str, Any]:

@@ -44,6 +44,31 @@ def test_a_dated_plan_sets_the_weeks_and_other_channels_go_on_as_they_were(tmp_p
     assert path[:, 0] == pytest.approx(np.array([[1200.5, 4, 1], [0, 6, 1]]))
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "month,tv\n2024-11,9\n2024-12,45\n2025-01,80\n",
+        "Month;Channel;Budget\nDec 2024;tv;45\nJan 2025;tv;80\n",
+    ],
+)
+def test_a_monthly_plan_gives_the_month_under_way_what_is_left_of_its_amount(tmp_path, text):
+    assert current_path(PANEL, read(tmp_path, text).plan)[:, 0, 0] == pytest.approx(
+        [45 - 4 * 10, 20, 20, 20, 20]
+    )
+
+
+def test_a_dated_plan_that_starts_later_sets_the_start(tmp_path):
+    plan = read(tmp_path, "week,tv\n2025-04-07,7\n2025-04-14,8\n").plan
+    assert (str(plan.start), current_path(PANEL, plan)[:, 0, 0].tolist()) == ("2025-04-07", [7, 8])
+
+
+def test_a_plan_under_way_keeps_its_dates_when_a_file_covers_what_is_left(tmp_path):
+    (tmp_path / "next.csv").write_text("week,tv\n2024-12-30,7\n2025-01-06,8\n")
+    dated = {"start": "2024-12-16", "weeks": 3, "scenarios": {"mine": {"baseline": "next.csv"}}}
+    plan = completed(tmp_path, dated).plan
+    assert current_path(PANEL, plan.changed(plan.scenarios["mine"]))[:, 0, 0].tolist() == [7]
+
+
 def test_totals_follow_the_latest_timing_and_are_what_the_moves_start_from(tmp_path):
     settings = read(tmp_path, "channel,planned_spend\ntv,260\nradio,0\n")
     plan = make_plan(fit_of(PANEL, (1, 9, 5), draws=20), settings.plan)

@@ -23,6 +23,7 @@ from ...tables.numbers import currency_in
 from ...tables.table import Mask
 from ...tables.units import same_currency, unit_of, without_unit
 from ...tables.vocabulary import CHANNEL, DATE, GEO, MONTH, TOTAL, first_named, mentions
+from ..periods import in_period, weeks_of
 
 _SHOWN = 10
 
@@ -35,6 +36,7 @@ class _Layout:
     geo: str | None
     channel: str | None
     spend: dict[str, str]
+    monthly: bool = False
 
     @property
     def keys(self) -> list[str]:
@@ -58,7 +60,9 @@ def read_baseline(
     date, geo = layout.date, layout.geo
     problems = _layout_problems(table, layout, panel)
     geos = read_names(table, geo, panel.geos, "a geo of the data", problems) if geo else ""
-    weeks = _weeks(table, date, panel, problems) if date else np.zeros(len(table), int)
+    weeks = np.zeros(len(table), int)
+    if date:
+        weeks = (_months if layout.monthly else _weeks)(table, date, panel, problems)
     labels = (
         read_names(table, layout.channel, panel.paid, "a paid channel", problems) if layout.channel else []
     )
@@ -76,12 +80,23 @@ def read_baseline(
     if problems:
         raise InputError(*problems)
     sums = rows[rows["week"] >= 0].pivot_table("spend", ["channel", "geo"], "week", "sum", fill_value=0.0)
-    days = panel.weeks[-1] + pd.to_timedelta(7 * (sums.columns + 1), "D")
+    days = pd.DatetimeIndex(panel.weeks[-1] + pd.to_timedelta(7 * (sums.columns + 1), "D"))
+    periods = list(days.strftime("%Y-%m" if layout.monthly else "%Y-%m-%d"))
+    if layout.monthly:
+        days = pd.date_range(days[0], weeks_of(periods[-1], days[0])[-1], freq="7D")
+    # A run's own table by month counts only the plan's weeks. Any other is for whole months.
+    if layout.monthly and not table.find("current_spend"):
+        spent = panel.spend[in_period(panel.weeks, periods[0])].sum(axis=0)
+        by_row = [
+            spent[panel.geos.index(own) if geo else slice(None), panel.channels.index(name)].sum()
+            for name, own in sums.index
+        ]
+        sums.iloc[:, 0] = np.maximum(sums.iloc[:, 0] - by_row, 0)
     baseline: dict[str, Any] = {}
     for (channel, place), amounts in zip(sums.index, sums.to_numpy().tolist(), strict=True):
-        schedule = dict(zip(days.strftime("%Y-%m-%d"), amounts, strict=True)) if date else amounts[0]
+        schedule = dict(zip(periods, amounts, strict=True)) if date else amounts[0]
         baseline[channel] = baseline.get(channel, {}) | {place: schedule} if geo else schedule
-    return baseline, pd.DatetimeIndex(days) if date else None
+    return baseline, days if date else None
 
 
 def _layout(table: Table, panel: Panel) -> tuple[Table, _Layout]:
@@ -90,15 +105,23 @@ def _layout(table: Table, panel: Panel) -> tuple[Table, _Layout]:
     channels = {own: found[0] for own in table.columns if (found := _channel_named(own, panel))}
     others = [own for own in table.columns if own not in channels]
     date = joined or first_named(DATE, [own for own in others if not mentions(MONTH, own)])
+    month = next((own for own in others if mentions(MONTH, own) and _holds_months(table, own)), None)
+    monthly = month is not None and (date is None or looks_numeric(table.text(date)))
+    date = month if monthly else date
     geo = None if panel.is_national else first_named(GEO, others)
     if channel := first_named(CHANNEL, [own for own in others if not looks_numeric(table.cells[own].texts)]):
-        return table, _Layout(date, geo, channel, {_amount_column(table, channel): ""})
+        return table, _Layout(date, geo, channel, {_amount_column(table, channel): ""}, monthly)
     if not channels:
         raise InputError(
             f'{table.name}: give it a column for each channel, or the columns "channel" and "spend". '
             f"The channels are {', '.join(panel.paid)}."
         )
-    return table, _Layout(date, geo, None, channels)
+    return table, _Layout(date, geo, None, channels, monthly)
+
+
+def _holds_months(table: Table, column: str) -> bool:
+    days = pd.DatetimeIndex(parse_dates(table, column)[0].values).dropna()
+    return len(days) > 0 and bool((days.day == 1).all())
 
 
 def _channel_named(header: str, panel: Panel) -> list[str]:
@@ -201,6 +224,25 @@ def read_amounts(table: Table, column: str, problems: list[str]) -> np.ndarray:
     for index in np.flatnonzero(parsed.values < 0)[:_SHOWN]:
         problems.append(f"{table.place(index, column)}: planned spend cannot be negative. Correct the cell.")
     return np.nan_to_num(parsed.values)
+
+
+def _months(table: Table, column: str, panel: Panel, problems: list[str]) -> np.ndarray:
+    """Each row's first coming week, counted as `_weeks` counts. A month that is over gets -1."""
+    (parsed,) = parse_dates(table, column)
+    problems += date_problems(parsed, np.isnat(parsed.values))
+    origin, months = (
+        panel.weeks[-1] + pd.Timedelta(weeks=1),
+        pd.DatetimeIndex(parsed.values).strftime("%Y-%m"),
+    )
+    ahead = {month: (weeks_of(month, origin) - origin).days // 7 for month in months.dropna().unique()}
+    firsts = {month: max(own[0], 0) for month, own in ahead.items() if own[-1] >= 0}
+    if not firsts:
+        problems.append(
+            f"{table.name}: every month is over by {origin.date()}, when the plan starts. Add the coming ones."
+        )
+    elif max(ahead[month][-1] for month in firsts) >= MAX_WEEKS:
+        problems.append(f"{table.name}: a plan can reach {MAX_WEEKS} weeks ahead at most.")
+    return np.array([firsts.get(month, -1) for month in months])
 
 
 def _weeks(table: Table, column: str, panel: Panel, problems: list[str]) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Reads what the user knows of the coming weeks: promotions, prices, events and any other control."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -88,17 +88,21 @@ def _controls_in(
             for name in panel.controls
             if name.startswith(f"{stems[0]}_")
         }
-        unknown = [text for text in dict.fromkeys(texts) if text not in (*levels, *MISSING, "0", "")]
-        # One value may be the usual one, which has no indicator. A near miss of another is a typo.
-        for text in [
-            text for text in unknown if len(unknown) > 1 or get_close_matches(text, levels, cutoff=0.8)
-        ]:
-            if levels and (len(unknown) == 1 or text != max(unknown, key=texts.count)):
-                problems.append(
-                    f'{table.place(texts.index(text), column)}: the data never have "{text}", so its effect is '
-                    f"not known. {suggest(text, levels)}"
-                )
+        problems += _unknown_levels(table, column, texts, levels) if levels else []
         yield from ((name, 1.0 * (np.array(texts) == level)) for level, name in levels.items())
+
+
+def _unknown_levels(table: Table, column: str, texts: list[str], levels: Collection[str]) -> Iterator[str]:
+    """The usual value has no indicator. As in the data, it is a blank, or else the commonest other text."""
+    blanks = {*MISSING, "0", ""}
+    unknown = [text for text in dict.fromkeys(texts) if text not in levels and text not in blanks]
+    usual = None if blanks & set(texts) else max(unknown, key=texts.count, default=None)
+    for text in unknown:
+        if text != usual or get_close_matches(text, levels, cutoff=0.8):
+            yield (
+                f'{table.place(texts.index(text), column)}: the data have no event "{text}", so its effect is not '
+                f"known. Leave an ordinary week blank. {suggest(text, levels)}"
+            )
 
 
 def _is_switch(panel: Panel, control: str) -> bool:

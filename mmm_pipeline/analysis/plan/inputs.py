@@ -1,5 +1,6 @@
 """Completes the plan's settings from the project's files, and checks them before anything is fitted."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from ...errors import InputError
 from ...model.media import Media
 from ...panel import Panel
 from .adoption import read_adopted
+from .dates import Dates
 from .findings import own_rules
 from .least_spend import first_total
 from .limits import Rules
@@ -52,46 +54,47 @@ def complete_rules(project: Project, panel: Panel, anchors: pd.DataFrame) -> Pla
     changes: dict[str, Any] = {key: getattr(plan, key) for key in ("baseline", "sheet", "future")}
     if plan.freeze_running_tests:
         changes["frozen"] = tuple(dict.fromkeys([*plan.frozen, *_channels_with("pending", anchors, panel)]))
-    return changed_rules(plan, with_files_read(changes, project, panel, dated=bool(plan.start or plan.end)))
+    stated = {key: day for key in ("start", "end") if (day := getattr(plan, key))}
+    return changed_rules(plan, with_files_read(changes | stated, project, panel))
 
 
-def with_files_read(
-    changes: dict[str, Any], project: Project, panel: Panel, dated: bool = False
-) -> dict[str, Any]:
-    """The changes with the contents of files in place of their names.
-
-    A baseline with dates also sets the plan's, unless the plan is `dated` already or the changes state them.
-    """
+def with_files_read(changes: dict[str, Any], project: Project, panel: Panel) -> dict[str, Any]:
+    """The changes with the contents of files in place of their names, and with the dates of a baseline."""
     if isinstance(name := changes.get("future"), str | Path):
         from .future_file import read_future
 
         known = read_future(project.folder / name, str(name), panel, project.settings)
         changes = changes | {"future": [each.model_dump() for each in known]}
     if isinstance(name := changes.get("baseline"), str | Path) and name not in BASELINE_RULES:
-        baseline, dates = read_calendar(project.folder / name, str(name), panel, changes.get("sheet"))
-        stated = dated or changes.get("start") or changes.get("end")
-        changes = changes | {"baseline": baseline, "sheet": None} | ({} if stated else dates)
+        baseline, weeks = read_calendar(project.folder / name, str(name), panel, changes.get("sheet"))
+        changes = with_dates(changes, weeks, project, panel) | {"baseline": baseline, "sheet": None}
     return changes
+
+
+def with_dates(
+    changes: dict[str, Any], weeks: pd.DatetimeIndex | None, project: Project, panel: Panel
+) -> dict[str, Any]:
+    """A file's `weeks` become the plan's, unless the changes state dates, or it covers those of mmm.yaml."""
+    if weeks is None or changes.get("start") or changes.get("end"):
+        return changes
+    if (own := project.settings.plan).start or own.end:
+        with suppress(InputError):
+            if Dates.of(panel, own).weeks.isin(weeks).all():
+                return changes
+    start = weeks[0].date() if (weeks[0] - panel.weeks[-1]).days > 7 else None
+    return {"start": start, "weeks": (weeks[-1] - weeks[0]).days // 7 + 1} | changes
 
 
 def read_calendar(
     path: Path, name: str, panel: Panel, sheet: str | None = None
-) -> tuple[dict[str, Any], dict[str, Any]]:
-    """A user's plan in the form of `plan.baseline`, and the `start` and `weeks` that it covers, if it has dates."""
+) -> tuple[dict[str, Any], pd.DatetimeIndex | None]:
+    """A user's plan in the form of `plan.baseline`, and the coming weeks that it covers, if it has dates."""
     from .baseline_file import read_baseline
     from .edited_workbook import is_own_workbook, read_edited
 
     if sheet is None and is_own_workbook(path, name):
-        amounts, weeks = read_edited(path, name, panel)
-    elif (found := read_baseline(path, name, panel, sheet))[1] is None:
-        return found[0], {}
-    else:
-        amounts, weeks = found
-    later = (weeks[0] - panel.weeks[-1]).days > 7
-    return amounts, {
-        "start": weeks[0].date() if later else None,
-        "weeks": (weeks[-1] - weeks[0]).days // 7 + 1,
-    }
+        return read_edited(path, name, panel)
+    return read_baseline(path, name, panel, sheet)
 
 
 def _channels_with(status: str, anchors: pd.DataFrame, panel: Panel) -> list[str]:
