@@ -114,7 +114,9 @@ def report(case, businesses):
         for name in ("plans", "costs", "errors")
     )
     groups = plans.groupby("tests", sort=False)
-    table = groups[["regret", "cost", "anchors"]].mean().join(groups[["regret", "cost"]].sem(), rsuffix="_se")
+    table = (
+        groups[["regret", "cost", "anchors"]].mean().join(groups[["regret", "cost"]].sem().add_suffix("_se"))
+    )
     regrets = plans.pivot_table("regret", "business", "tests")
     table["ratio"] = regrets.mean() / regrets["rotation"].mean()
     paired = regrets - np.outer(regrets["rotation"], table["ratio"][regrets.columns])
