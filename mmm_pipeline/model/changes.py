@@ -31,14 +31,12 @@ class Step:
 
 
 def steps_of(settings: ModelSettings, drift: Drift | None) -> list[Step]:
-    """Return the declared jumps, and for each drifting channel a trend and a random walk by quarters."""
+    """Return the declared jumps, and for each drifting channel a random walk by quarters."""
     steps = [Step(name, day, day, 0.0) for name, own in settings.channels.items() for day in own.changes]
     if drift:
         days = (drift.end - drift.start).days
         count, years = min(max(round(days / _STEP_DAYS), 1), _MOST_STEPS), days / DAYS_A_YEAR
         knots = [drift.start + timedelta(days * i // count) for i in range(count + 1)]
         for name in drift.channels:
-            # A year's change has an SD of `drift`, and the trend and the walk each bring half of its variance.
-            steps.append(Step(name, drift.start, drift.end, years / np.sqrt(2)))
-            steps += [Step(name, start, end, np.sqrt(years / count / 2)) for start, end in pairwise(knots)]
+            steps += [Step(name, start, end, np.sqrt(years / count)) for start, end in pairwise(knots)]
     return steps

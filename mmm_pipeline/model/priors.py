@@ -30,7 +30,8 @@ DEFAULTS = {
     "half_saturation": (1.5, 0.75),
     "slope": (1.1, 0.25),
     "s_shape": (0.02, 1.5),
-    "drift": (0.3, 0.9),
+    # A wider prior on the drift makes a funnel that takes five times as long to sample.
+    "drift": (0.55, 0.25),
     "jump": (1.0, 0.7),
     "frequency_power": (0.5, 1.2),
     "geo_spread": (0.2, 0.6),
@@ -64,10 +65,9 @@ UNCONFOUNDED = {
 PAID_SHARE = 0.2  # of the outcome, at the centre of the prior on ROAS
 ROAS_LEVEL_SD = 0.7  # of the score around which the channels' scores scatter
 COOLDOWN_SE = 0.1  # of a carryover that a test measured, where it states no error
-# A drifting effect's steps have heavy tails, so that one of them can be a jump. Their SD is about one.
-WALK = np.sinh(0.8 * KNOTS) / 1.14
 # Below this score the log of ROAS falls this much faster. The offset keeps its mean where it was.
 _TAIL_START, _TAIL_SLOPE, _TAIL_OFFSET = -1.5, 4.0, 0.3
+WALK = KNOTS  # the quantiles of a drifting effect's step, before it is scaled
 _EDGE = 1e-6
 
 

@@ -11,7 +11,7 @@ from mmm_pipeline.config.model import ModelSettings
 from mmm_pipeline.model import fit_model
 from mmm_pipeline.model.design import Design
 from mmm_pipeline.model.detection import adjusted
-from mmm_pipeline.model.detection.links import suggested_links
+from mmm_pipeline.model.detection.suggestions import suggested_links
 from mmm_pipeline.model.funnel import Funnel
 from mmm_pipeline.simulate import WORLDS, simulate
 from tests.model.test_terms import SEARCH, SOCIAL, TV, Truth

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ...model import Fit
-from ...model.detection import link_check
+from ...model.detection import link_advice
 from ...model.detection.drift import undeclared_shifts
 from ...results import Check, Findings
 from ..roas import summarise
@@ -27,7 +27,11 @@ def dynamics_findings(fit: Fit, interval: float) -> Findings:
             "effect_changes", _changes(fit), "No channel's effect shows a change that was not declared."
         ),
         Check.of("commissions", followers, "No channel's cost follows the outcome unnoticed."),
-        link_check(fit.design),
+        Check.of(
+            "funnel",
+            link_advice(fit.panel, fit.settings, fit.anchors),
+            "The data show no link between channels that was not declared.",
+        ),
     )
     return Findings({"effect_weeks": _effect_weeks(fit, interval)} if fit.design.steps else {}, checks)
 

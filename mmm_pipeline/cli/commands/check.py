@@ -24,6 +24,7 @@ def check(
     from ...config import load_project
     from ...export import csv_text
     from ...inputs import accepted_anchors, read_inputs, settings_to_fit
+    from ...model.detection import link_advice
     from ...runs import published_run
     from ...tracking.claims import name_problem
 
@@ -44,6 +45,8 @@ def check(
         if not panel:
             raise
         notify(error.problems)  # A table that is too short to fit is still the table that was asked for.
+    else:
+        notify(link_advice(reading.panel, project.settings.model, ledger.live))
     if not panel and any(each.status == "fail" for each in ledger.checks):
         raise typer.Exit(3)
 

@@ -3,15 +3,19 @@
 These are plain regressions at default curves. They take milliseconds, and decide which terms the model gets.
 """
 
+from collections.abc import Iterable
 from dataclasses import replace
 
-from ...results import Check
+from ...anchors import Anchor
+from ...config.model import ModelSettings
+from ...panel import Panel
 from ..adjustments import Adjustments
 from ..design import Design
 from .drift import drift_of
 from .followers import followers_of
-from .links import links_of, suggested_links
+from .links import links_of
 from .odd_weeks import odd_weeks_of
+from .suggestions import suggested_links
 
 
 def adjusted(design: Design) -> Design:
@@ -22,10 +26,11 @@ def adjusted(design: Design) -> Design:
     return replace(design, adjustments=found)
 
 
-def link_check(design: Design) -> Check:
-    problems = [
+def link_advice(panel: Panel, settings: ModelSettings, anchors: Iterable[Anchor]) -> list[str]:
+    """Return a sentence for each link between channels that the data show and the settings do not."""
+    design = Design(panel, settings, tuple(anchors), bias_terms=False)
+    return [
         f'"{channel}" rises and falls after "{driver}". If "{driver}" creates its demand, as TV fills brand '
         f"search, add it to model.channels.{channel}.driven_by."
         for driver, channel in suggested_links(design)
     ]
-    return Check.of("funnel", problems, "No channel seems to be driven by another that it does not name.")

@@ -14,8 +14,7 @@ from ..parameters import prior_scores, values_at
 from ..response import Response
 from .shifts import Shift, shifts_of
 
-# This is lenient, since the size of the drift is learned and can stay small.
-_CHANCE = 0.1
+_CHANCE = 0.07
 _APART = timedelta(weeks=8)
 # A declared day this near to a shift accounts for it.
 NEAR = timedelta(weeks=13)

@@ -5,6 +5,8 @@ import numpy as np
 from ...panel import Floats
 from ..media import Media
 
+# Below this share of a usual week, a channel is as good as dark.
+DARK = 0.05
 _WEEKS_A_BEND = 26
 _MOST_BENDS = 12
 
@@ -19,6 +21,14 @@ def responses(media: Media) -> Floats:
     """Return each channel's (geo, week) response at a usual carryover and curve."""
     carried = stock(media, 0.35)
     return carried / (1.5 + carried)
+
+
+def budget(exposure: Floats) -> Floats:
+    """Return by (geo, week) how far the channels that are on air run above their usual level, as a sign of demand."""
+    on_air = exposure > DARK
+    logs = np.log(np.where(on_air, exposure, 1.0))
+    usual = logs.sum(axis=-1, keepdims=True) / np.maximum(on_air.sum(axis=-1, keepdims=True), 1)
+    return ((logs - usual) * on_air).sum(axis=0) / np.maximum(on_air.sum(axis=0), 1)
 
 
 def trend(geos: int, weeks: int) -> Floats:
