@@ -11,7 +11,7 @@ from scipy import stats
 from mmm_pipeline.anchors import Anchor
 from mmm_pipeline.config.model import ModelSettings
 from mmm_pipeline.errors import InputError
-from mmm_pipeline.model import Fit, check_settings, fit_model
+from mmm_pipeline.model import Fit, chains, check_settings, fit_model
 from mmm_pipeline.model.compiled.density import LOADED
 from mmm_pipeline.simulate import simulate
 
@@ -161,3 +161,21 @@ def test_every_unsuitable_setting_is_named_at_once(business):
         check_settings(business.panel, settings)
     for remedy in ('Did you mean "tv"?', 'Did you mean "price"?', '"XX" is unknown', "saturation: hill"):
         assert remedy in str(raised.value)
+
+
+def test_a_lost_chain_starts_again_and_a_slow_fit_says_how_far_it_is(business, short, monkeypatch, caplog):
+    usual = fit_model(business.panel, short(), calibrated=False)
+    for name, value in (
+        ("_STEPS_TO_START", 0),
+        ("_STEPS_A_DRAW", 1),
+        ("_QUIET_SECONDS", 0),
+        ("_LOOK_SECONDS", 0.01),
+    ):
+        monkeypatch.setattr(chains, name, value)
+    restarted, again = (fit_model(business.panel, short(), calibrated=False) for _ in range(2))
+    assert not np.array_equal(restarted.roas, usual.roas)
+    np.testing.assert_array_equal(restarted.roas, again.roas)
+    np.testing.assert_allclose(
+        np.median(restarted.contribution.sum(axis=1)), np.median(usual.contribution.sum(axis=1)), rtol=0.15
+    )
+    assert "of the draws are made" in caplog.text
