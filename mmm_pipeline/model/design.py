@@ -33,6 +33,7 @@ from .terms import Term
 MIN_WEEKS = 13
 # As a share of demand. Infinity would make the gradient NaN.
 _NO_CEILING = 1e6
+_LEAST_CEILING = 0.3  # for weeks of closure or refunds
 _CEILING_WEEKS = 13
 _CEILING_SLACK = 0.15
 
@@ -220,14 +221,13 @@ class Design:
     def _ceiling(self, share: Floats, demand: Floats) -> Floats:
         """Return the most that media can explain in each week, where that is known.
 
-        It is the outcome, but in a week that is low by chance it is that of the weeks around.
+        It is the outcome. The barrier guards against hidden demand, so where there is no sign of any it gives way
+        a little, and a week that is low by chance counts as the weeks around it.
         """
-        weekly = pd.Series((share * demand).sum(axis=0) / demand.sum(axis=0)).where(self.kept)
-        around = weekly.rolling(_CEILING_WEEKS, min_periods=1, center=True).mean()
-        # The floor is for weeks of closure or refunds.
-        most = np.maximum(np.maximum(weekly, around), 0.3)
-        # The barrier guards against hidden demand, and so gives way where there is no sign of any.
-        most *= 1 + _CEILING_SLACK * (1 - self.confounding())
+        weekly = pd.Series((np.maximum(share, _LEAST_CEILING) * demand).sum(axis=0) / demand.sum(axis=0))
+        around = weekly.where(self.kept).rolling(_CEILING_WEEKS, min_periods=1, center=True).mean()
+        trusting = np.maximum(weekly, around) * (1 + _CEILING_SLACK)
+        most = trusting + self.confounding() * (weekly - trusting)
         return np.where(self.kept, most, _NO_CEILING) * demand.sum(axis=0)
 
     def _setting(self, name: str) -> list[Any]:

@@ -29,7 +29,7 @@ DEFAULTS = {
     "delay": (1.0, 0.8),
     "half_saturation": (1.5, 0.75),
     "slope": (1.1, 0.25),
-    "s_shape": (0.02, 1.5),
+    "s_shape": (0.001, 0.1),
     # A wider prior on the drift makes a funnel that takes five times as long to sample.
     "drift": (0.55, 0.25),
     "jump": (1.0, 0.7),

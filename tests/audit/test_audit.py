@@ -113,7 +113,9 @@ def test_a_two_level_test_moves_the_slope_where_rescaling_cannot(shop, naive):
     fit = shop.fit(
         shop.test(), shop.test("search"), flat | {"estimate": flat["estimate"] / 3, "se": flat["se"] / 3}
     )
-    tables = audit_findings(fit, naive, shop.settings).tables
+    # The untested channel is so doubtful here that the guard on losses would keep both plans as they are.
+    bold = shop.settings.model_copy(update={"plan": shop.settings.plan.changed({"max_loss_chance": 1})})
+    tables = audit_findings(fit, naive, bold).tables
     search = tables["level_slope"].set_index("channel").loc["search"]
     assert search["marginal_refitted"] < 0.6 * search["marginal_rescaled"]
     assert search["planned_refitted"] < search["planned_rescaled"]

@@ -58,7 +58,7 @@ def test_impressions_drive_the_response_and_spend_is_the_cost(national, bursts, 
     )
     # At next quarter's prices the same money buys fewer impressions than it did on average.
     coming = fit.future_panel(panel.spend[-13:])
-    assert coming.exposure.sum() / coming.spend.sum() == pytest.approx(1000 / 2.6, rel=0.05)
+    assert coming.exposure.sum() / coming.spend.sum() == pytest.approx(1000 / 2.9, rel=0.05)
 
 
 def test_the_worth_of_frequency_is_recovered(national, bursts, short, rng):

@@ -10,6 +10,8 @@ from .regression import responses, trend
 
 _SDS = 5.0
 _LEAST_SIZE = 0.15
+# A week that is this many times too large is a slip for the gate to hold, and no event for a forecast to repeat.
+_LARGEST = 6.0
 # Many odd weeks are the business's own noise.
 _MOST_SHARE = 0.06
 # Added before the log, as a share of the mean, so that a small count of zero is not far out.
@@ -35,5 +37,5 @@ def odd_weeks_of(design: Design) -> tuple[date, ...]:
     around = np.median(sliding_window_view(np.pad(left, 2, mode="reflect"), 5), axis=1)
     size = np.minimum(np.abs(left), np.abs(left - around))
     worst = np.argsort(-size)[: int(_MOST_SHARE * len(size))]
-    odd = np.sort(worst[size[worst] > max(_SDS * sd, _LEAST_SIZE)])
+    odd = np.sort(worst[(size[worst] > max(_SDS * sd, _LEAST_SIZE)) & (left[worst] < np.log(_LARGEST))])
     return tuple(panel.weeks[seen][odd].date)
