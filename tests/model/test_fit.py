@@ -76,15 +76,18 @@ def test_other_sizes_anchors_and_priors_compile_nothing(calibrated, short):
     assert len(LOADED) == compiled
 
 
-def test_a_new_process_fits_from_the_code_on_disk_and_never_imports_pymc(calibrated):
+def test_a_new_process_draws_the_same_from_the_code_on_disk_and_never_imports_pymc():
+    """With an empty cache, this process may be the one that compiled the code."""
     script = (
         "import sys; from mmm_pipeline.model import fit_model; from mmm_pipeline.simulate import simulate\n"
         "from mmm_pipeline.config.model import ModelSettings\n"
-        "business = simulate('short', 0)\n"
-        "fit_model(business.panel, ModelSettings(), calibrated=True).marginal_roas\n"
-        "print('pymc' in sys.modules)"
+        "fit = fit_model(simulate('short', 0).panel, ModelSettings(), calibrated=True)\n"
+        "print(fit.marginal_roas.mean().round(9), 'pymc' in sys.modules)"
     )
-    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"
+    here = fit_model(simulate("short", 0).panel, ModelSettings(), calibrated=True).marginal_roas.mean()
+    assert (
+        subprocess.check_output([sys.executable, "-c", script], text=True).strip() == f"{here.round(9)} False"
+    )
 
 
 def test_pymc_draws_the_same_priors_from_the_model_and_predicts_from_the_posterior(calibrated):

@@ -91,6 +91,7 @@ def _callbacks(key: str, build: Builder) -> tuple[Any, ...]:
     entries = len(json.loads(key)[1])
 
     def density(size: int, point: Any, gradient: Any, value: Any, directory: Any) -> int:
+        _keep_own_copies()  # type: ignore[call-arg]
         try:
             found, slope = _evaluate(
                 key, carray(point, (size,)), carray(directory, (entries, _SLOTS), np.int64)
@@ -121,6 +122,30 @@ def _callbacks(key: str, build: Builder) -> tuple[Any, ...]:
             finally:
                 del _BUILDERS[key]
     return LOADED[key]
+
+
+@intrinsic
+def _keep_own_copies(_context):  # type: ignore[no-untyped-def]
+    """Make the calling function use the copies of its parts that are linked into it.
+
+    Otherwise the process that compiles it would call its first copies of them, which round differently, and so
+    would draw differently from every later process. Numba has no public way to set the linkage.
+    """
+
+    def generate(context, *_):  # type: ignore[no-untyped-def]
+        library = context.active_code_library
+        optimise = library._optimize_final_module
+
+        def optimise_and_hide() -> None:
+            optimise()
+            for function in library._final_module.functions:
+                if function.linkage.name == "linkonce_odr":
+                    function.linkage = "internal"
+
+        library._optimize_final_module = optimise_and_hide
+        return context.get_dummy_value()
+
+    return types.none(), generate
 
 
 def _evaluate(key: str, point: Any, directory: Any) -> Any:
