@@ -66,8 +66,9 @@ def changes(seeds: range) -> Iterator[dict[str, object]]:
         models = {"default": {}, "steady": {"drifts": False}}
         if world == "jump":
             models["declared"] = {"changes": [panel.weeks[-1].date() - timedelta(weeks=JUMP_WEEKS_AGO - 1)]}
+        fit = None
         for model, own in models.items():
-            if model != "steady" or fit.design.adjustments.drift:  # noqa: F821  Otherwise it is the same fit.
+            if model != "steady" or fit.design.adjustments.drift:  # Otherwise it is the same fit.
                 fit, seconds = timed(business, two_tests(business), {panel.channels[i]: own})
             latest = fit.thin(500).contributions(fit.design.history)[:, i, :, -PLAN_WEEKS:].sum(axis=(1, 2))
             found = graded(latest / panel.spend[-PLAN_WEEKS:, :, i].sum(), business.latest_roas[i])
