@@ -1,4 +1,4 @@
-.PHONY: setup demo test test-cluster test-lowest lint constraints
+.PHONY: setup demo test test-slow test-cluster test-lowest lint constraints
 
 BIN := .venv/bin
 
@@ -22,7 +22,10 @@ demo: setup
 	$(BIN)/mmm demo demo
 
 test: setup
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile -m "not slow"
+
+test-slow: setup
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile -m slow
 
 # Needs the programs of PostgreSQL, Redis, Caddy and Chromium. It starts servers of its own, on loopback.
 test-cluster: setup

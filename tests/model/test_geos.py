@@ -104,6 +104,7 @@ def test_many_geos_do_not_turn_their_own_seasons_into_media(short):
     assert fit.stats["n_steps"].min() >= 2
 
 
+@pytest.mark.slow
 def test_a_signed_control_of_one_geo_keeps_its_evidence(short):
     panel = simulate(replace(WORLDS["geo"], geos=12, channels=2, hidden_sd=0.0), 0).panel
     promoted = np.zeros((*panel.outcome.shape, 1))

@@ -11,6 +11,8 @@ from scipy import stats
 import mmm_pipeline
 from mmm_pipeline.model import fit_model
 
+pytestmark = pytest.mark.slow
+
 TRUTH = np.array([93.388, 171.409])
 
 

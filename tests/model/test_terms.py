@@ -19,6 +19,8 @@ from mmm_pipeline.model.future import cells_of
 from mmm_pipeline.panel import Panel
 from tests.model.test_density import assert_matches_dense_algebra
 
+pytestmark = pytest.mark.slow
+
 WEEKS = pd.date_range("2022-01-03", periods=156, freq="7D")
 CHANNELS = RADIO, SEARCH, SOCIAL, TV = ("radio", "search", "social", "tv")
 JUMP = 90

@@ -36,6 +36,8 @@ from mmm_pipeline.tracking.store import open_store
 from tests.support.deployment import Company, wait_for
 from tests.support.ticks import sensor_tick
 
+pytestmark = pytest.mark.slow
+
 CAFE = "Café [Nord] & Co"
 PREFIX = Names(CAFE).prefix
 

@@ -23,6 +23,8 @@ from mmm_pipeline.screening import Context
 from mmm_pipeline.simulate import simulate
 from tests.support.deployment import QUICK, Company
 
+pytestmark = pytest.mark.slow
+
 # A slip can keep a fit from converging, and the cause must come first all the same.
 SETTINGS = {"model": QUICK | {"sampler": {"draws": 600, "retries": 0}}, "tracking": {"mlflow": False}}
 

@@ -9,6 +9,7 @@ import numpy as np
 import pymc as pm
 import pytensor
 import pytensor.tensor as pt
+import pytensor.xtensor  # It registers the rewrite "lower_xtensor", and cannot once that has been asked for.
 from pytensor.compile import SharedVariable
 from pytensor.graph import Constant, graph_replace, rewrite_graph
 from pytensor.graph.rewriting.basic import MergeOptimizer
