@@ -1,7 +1,7 @@
 """Fits the model."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from math import prod
@@ -21,6 +21,7 @@ from .parameters import prior_scores, values_at
 
 # The worst R-hat of very many parameters passes 1.01 by chance, so each size past these adds a chain's length.
 _LONGER_PAST = (100, 1000)
+_BY_CHANCE = 0.015
 _QUICK = {"chains": 1, "tune": 100, "draws": 200}
 
 
@@ -45,15 +46,18 @@ def fit_model(
     # The design is worked out on one thread too, so that its rounding is the same on any number of cores.
     with one_blas_thread():
         design = _design(panel, settings, anchors, calibrated)
-    seconds = 0.0
-    for attempt, sampler in enumerate(_attempts(settings.sampler), 1):
+    sampler, plain, seconds = settings.sampler, False, 0.0
+    for attempt in range(1, settings.sampler.retries + 2):
         with one_blas_thread():
             every = 1 + sum(sum(map(prod, design.shapes.values())) > size for size in _LONGER_PAST)
-            chains = sample(design, sampler, plain=attempt > 1, every=every)
+            chains = sample(design, sampler, plain=plain, every=every)
         seconds += chains.seconds
         diagnostics = replace(chains.diagnostics(), seconds=seconds, attempts=attempt)
         if diagnostics.converged:
             break
+        # A first R-hat that is a little high, with all else in order, is chance, and needs only more draws.
+        plain = attempt > 1 or not replace(diagnostics, rhat=diagnostics.rhat - _BY_CHANCE).converged
+        sampler = _longer(sampler, careful=plain)
     return _fit(design, calibrated, chains.scores, diagnostics, chains.stats)
 
 
@@ -98,10 +102,8 @@ def _fit(
     return Fit(design, calibrated, values_at(design.parameters, joined), diagnostics, chains, stats)
 
 
-def _attempts(sampler: SamplerSettings) -> Iterator[SamplerSettings]:
-    yield sampler
-    for _ in range(sampler.retries):
-        careful = 1 - (1 - sampler.target_accept) / 2
-        longer = {"draws": 2 * sampler.draws, "tune": 2 * sampler.tune, "seed": sampler.seed + 1}
-        sampler = sampler.model_copy(update={**longer, "target_accept": careful})
-        yield sampler
+def _longer(sampler: SamplerSettings, *, careful: bool) -> SamplerSettings:
+    changes: dict[str, float] = {"draws": 2 * sampler.draws, "seed": sampler.seed + 1}
+    if careful:
+        changes |= {"tune": 2 * sampler.tune, "target_accept": 1 - (1 - sampler.target_accept) / 2}
+    return sampler.model_copy(update=changes)
